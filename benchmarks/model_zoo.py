@@ -89,11 +89,15 @@ class ModelZoo:
         return bundle
 
     def train_yolo(self, name: str, side: int, minutes: float) -> Path:
-        """Train ultralytics' model `name` from scratch at `get_input_size(side)`, under `peers_python`."""
+        """Train ultralytics' model `name` from scratch at `get_input_size(side)`."""
         directory = self.output_directory / f"{name}-{side}px-{minutes:g}m"
+        return self.run_ultralytics(name, directory, self.get_input_size(side), minutes)
+
+    def run_ultralytics(self, model: str | Path, directory: Path, size: tuple[int, int], minutes: float) -> Path:
+        """Train `model`, a name or a .pt file, under `peers_python`, unless `directory` has the result."""
         if not (directory / ONNX_FILE).exists():
-            command = [self.peers_python, BENCHMARK_DIRECTORY / "ultralytics_training.py", name, self._yolo_data_path]
-            command += [directory, "--minutes", minutes, "--size", *self.get_input_size(side)]
+            command = [self.peers_python, BENCHMARK_DIRECTORY / "ultralytics_training.py", model, self._yolo_data_path]
+            command += [directory, "--minutes", minutes, "--size", *size]
             with directory.with_name(f"{directory.name}.log").open("w") as log:
                 subprocess.run(list(map(str, command)), stdout=log, stderr=log, check=True)
         return directory

@@ -77,7 +77,7 @@ def train_curve(
             copy.load_state_dict(detector.state_dict())
             curve[steps * BATCH_SIZE] = context.score_detector(context.recalibrate(copy, policy), evaluator).map50_95
 
-    task = TrainingTask(detector, frozen_layers=policy.get_frozen_layers(architecture.family))
+    task = TrainingTask(detector, frozen_layers=policy.get_frozen_layers(architecture))
     context.trainer.train(task, config, TrainerHooks(score_if_due))
     context.recalibrate(detector, policy, FINAL_CALIBRATION_BATCHES)
     curve[STEP_COUNT * BATCH_SIZE] = context.score_detector(detector, evaluator).map50_95

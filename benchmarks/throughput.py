@@ -40,7 +40,7 @@ def measure_throughput(
     trainer, compute_device = context.trainer, context.compute_device
     policy = TrainingPolicy.for_architectures([architecture], pretrained, compute_device.is_gpu, seed=0)
     supernet = Supernet([architecture], len(dataset.classes), compute_device.device)
-    task = TrainingTask(supernet, lambda step, progress: architecture, policy.get_frozen_layers(architecture.family))
+    task = TrainingTask(supernet, lambda step, progress: architecture, policy.get_frozen_layers(architecture))
     config = replace(policy.get_config(inf), **config_overrides)
     trainer.train(task, replace(config, seconds=seconds / 4))  # fills the image cache and compiles kernels
     state = trainer.train(task, replace(config, seconds=seconds))

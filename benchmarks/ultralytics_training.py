@@ -1,7 +1,7 @@
-"""Train a YOLO model from scratch under ultralytics, and export it to ONNX. Run it with the Python of `make peers`.
+"""Train a YOLO model under ultralytics, and export it to ONNX. Run it with the Python of `make peers`.
 
-It uses ultralytics' defaults, except those that would slow it down: it uses every core, caches the images in memory,
-does not accumulate gradients, and does not validate between epochs.
+It uses ultralytics' defaults, except those that would slow it down: it uses every allowed core, caches the images in
+memory, does not accumulate gradients, and does not validate between epochs.
 """
 
 import argparse
@@ -27,7 +27,7 @@ def compute_throughput(step_end_times: Sequence[float]) -> float | None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", help="an ultralytics model name, such as yolo26n")
+    parser.add_argument("model", help="a .pt file to fine-tune, or a model name such as yolo26n, to train from scratch")
     parser.add_argument("data", type=Path, help="a data.yaml in a writable directory")
     parser.add_argument("out", type=Path, help="the output directory, for model.onnx and training.json")
     parser.add_argument("--size", type=int, nargs=2, required=True, metavar=("HEIGHT", "WIDTH"))
@@ -35,7 +35,9 @@ def main() -> None:
     arguments = parser.parse_args()
     data_path, output_directory = arguments.data.resolve(), arguments.out.resolve()
     output_directory.mkdir(parents=True, exist_ok=True)
-    thread_count = os.cpu_count() or 1
+    is_pretrained = arguments.model.endswith(".pt")
+    source = Path(arguments.model).resolve() if is_pretrained else f"{arguments.model}.yaml"
+    thread_count = os.process_cpu_count() or 1
     os.environ["OMP_NUM_THREADS"] = str(thread_count)
     import torch  # after OMP_NUM_THREADS, which it reads on import
 
@@ -43,7 +45,7 @@ def main() -> None:
         ultralytics = import_ultralytics(directory)
         os.chdir(directory)
         step_end_times: list[float] = []
-        model = ultralytics.YOLO(f"{arguments.model}.yaml")
+        model = ultralytics.YOLO(source)
         model.add_callback("on_train_start", lambda trainer: torch.set_num_threads(thread_count))
         model.add_callback("on_train_batch_end", lambda trainer: step_end_times.append(time.monotonic()))
         model.train(
@@ -53,7 +55,7 @@ def main() -> None:
             batch=BATCH_SIZE,
             nbs=BATCH_SIZE,
             cache="ram",
-            pretrained=False,
+            pretrained=is_pretrained,
             device="cpu",
             val=False,
             plots=False,

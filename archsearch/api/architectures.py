@@ -10,7 +10,7 @@ from archsearch.schemas.profile import DEFAULT_PROFILE, load_profile
 from archsearch.schemas.results import ModelCard
 from archsearch.space.architecture import Architecture
 from archsearch.space.cost import BlockCost, Inspection
-from archsearch.space.search_space import load_architecture, load_space
+from archsearch.space.search_space import load_space
 from archsearch.storage.bundles import find_bundle
 from archsearch.utils.documents import dump_yaml, read_json_model
 from archsearch.utils.filesystem import create_directory_atomically, require_empty_directory
@@ -27,14 +27,19 @@ def inspect(
 ) -> Inspection:
     """Return the parameters, MACs and predicted latency of each block.
 
-    `architecture` is a file, a built-in name, a bundle, a run, `timm:NAME` or `torchvision:NAME`. `classes` defaults
-    to the model's own number, or 4.
+    `architecture` is a YAML or ONNX file, a built-in name, a bundle, a run, `timm:NAME` or `torchvision:NAME`.
+    `classes` defaults to the model's own number, or 4.
     """
     name, bundle = str(architecture), find_bundle(architecture)
     if classes is None and bundle:
         classes = len(read_json_model(ModelCard, bundle / CARD_FILE).classes)
+    validate_arguments(classes=classes, size=size)
+    from archsearch.importer.sources import is_onnx_file, load_model_source
+
+    loaded, detector = (None, None) if name.startswith(_LIBRARY_PREFIXES) else load_model_source(bundle or name)
+    if classes is None and detector and is_onnx_file(name):
+        classes = len(detector.classes)
     given = validate_arguments(classes=classes, size=size)
-    loaded = None if name.startswith(_LIBRARY_PREFIXES) else load_architecture(bundle or name)
     device = load_profile(profile)
     from archsearch.latency.predictor import predict_trace_cost
     from archsearch.latency.traces import trace_architecture, trace_classifier

@@ -15,7 +15,6 @@ from archsearch.schemas.profile import DEFAULT_PROFILE, load_profile
 from archsearch.schemas.recipe import PresetName
 from archsearch.schemas.watcher import Watcher
 from archsearch.space.families import get_family
-from archsearch.space.search_space import load_architecture
 from archsearch.utils.units import parse_duration
 
 if TYPE_CHECKING:
@@ -68,18 +67,19 @@ def train(
         seed=seed,
     )
     require_data_paths(data)
+    from archsearch.importer.sources import load_model_source
     from archsearch.storage.bundles import find_bundle, require_output_directory, require_training_files
 
     bundle, weights_directory = find_bundle(architecture), Path(weights).expanduser() if weights else None
-    loaded = load_architecture(bundle or architecture)
-    is_pretrained = pretrained and bool(bundle or get_family(loaded.family).weights)
+    if pretrained and not bundle:
+        require_weights_directory(weights_directory)
+    loaded, detector = load_model_source(bundle or architecture, weights_directory)
+    is_pretrained = pretrained and bool(bundle or detector or get_family(loaded.family).weights)
     if given.freeze and not is_pretrained:
         raise InputError("freeze: this backbone starts from scratch, so it has no weights to keep; omit --freeze")
     require_output_directory(output_directory)
     if is_pretrained and bundle:
         require_training_files(bundle)
-    elif is_pretrained:
-        require_weights_directory(weights_directory)
     target_profile = load_profile(profile)
     from archsearch.data.loader import list_paths, read_datasets
     from archsearch.workflow.teacher.inputs import load_teacher_inputs
@@ -106,7 +106,8 @@ def train(
         data_paths=tuple(list_paths(data)),
         teacher=teacher_inputs,
     )
-    source = TrainingSource(loaded, bundle, is_pretrained, weights_directory, pretrained)
+    adapts_size = bool(bundle or (detector and detector.size == loaded.size))
+    source = TrainingSource(loaded, bundle, is_pretrained, weights_directory, pretrained, detector, adapts_size)
     return train_architecture(
         source, datasets, target_profile, options, output_directory, start_time, watcher or Watcher()
     )

@@ -100,12 +100,9 @@ class BatchSampler:
 
     def add_anchors(self, architecture: Architecture) -> Architecture:
         """Return `architecture` with anchors fitted to the records, unless it is anchor-free or has anchor sizes."""
-        count = architecture.head.anchors * len(architecture.head.levels)
-        return (
-            architecture.with_anchor_sizes(self._fit_anchors(architecture.size, count))
-            if count and not architecture.head.anchor_sizes
-            else architecture
-        )
+        if not ((head := architecture.head) and head.anchors) or head.anchor_sizes:
+            return architecture
+        return architecture.with_anchor_sizes(self._fit_anchors(architecture.size, head.anchors * len(head.levels)))
 
     def get_crop_size(self, input_size: tuple[int, int], min_side: int) -> tuple[int, int]:
         """Return a square of `min_side` pixels, enlarged to fit the largest class and clipped to `input_size`."""

@@ -85,7 +85,7 @@ class SupernetTraining:
         task = TrainingTask(
             supernet,
             self.sampler,
-            self.policy.get_frozen_layers(architecture.family),
+            self.policy.get_frozen_layers(architecture),
             teacher,
             score_weights,
             records_milestones=False,

@@ -95,7 +95,7 @@ def _convert_to_onnx(detector: Detector, classes: Sequence[str]) -> onnx.ModelPr
     metadata = {
         "names": dict(enumerate(classes)),
         "imgsz": list(detector.architecture.size),
-        "stride": detector.architecture.head.levels[-1],
+        "stride": detector.architecture.levels[-1],
         "task": "detect",
         "batch": 1,
         "high_bit_depth": "stretch",

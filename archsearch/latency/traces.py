@@ -10,8 +10,9 @@ from torch import nn
 from archsearch.errors import InputError
 from archsearch.latency.kernels import Shape, Trace, trace_module
 from archsearch.models.builder import build_graph
-from archsearch.models.graph import INPUT_LAYER, BlockSpec, get_meta_module
+from archsearch.models.graph import BlockSpec, get_meta_module
 from archsearch.space.architecture import Architecture
+from archsearch.space.network import INPUT_LAYER
 
 LIBRARY_PREFIXES = ("timm:", "torchvision:")
 

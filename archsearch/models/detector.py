@@ -6,9 +6,11 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
+from archsearch.models.blocks.conv import ConvUnit
 from archsearch.models.builder import build_graph
-from archsearch.models.graph import INPUT_LAYER, OUTPUT_LAYER, Layer
+from archsearch.models.graph import OUTPUT_LAYER, Layer
 from archsearch.space.architecture import Architecture
+from archsearch.space.network import INPUT_LAYER
 
 
 def run_layers(
@@ -31,7 +33,7 @@ class Detector(nn.Module):
             self.add_module(layer.name, layer.block.build())
 
     def forward(self, *inputs: Tensor) -> Tensor:
-        """Map the images (B, 3, H, W), RGB in [0, 1], to (B, 4 + class_count, N); see `DecoderBase`."""
+        """Map the images (B, 3, H, W), RGB in [0, 1], to (B, 4 + class_count, N); see `DetectionHead`."""
         return self.compute_feature_maps(*inputs)[OUTPUT_LAYER]
 
     def compute_feature_maps(self, images: Tensor) -> dict[str, Tensor]:
@@ -88,3 +90,21 @@ def recalibrate_batch_norm(
     for norm, momentum in momenta.items():
         norm.momentum = momentum
     detector.eval()
+
+
+@torch.no_grad()
+def restore_batch_norm(detector: Detector, images: Tensor) -> None:
+    """Set the running statistics to those of `images`, and the scales and shifts so that no output changes.
+
+    A file has BatchNorm folded into its convolutions. Afterwards, training mode computes the same function too.
+    """
+
+    def restore_statistics(unit: nn.Module, inputs: tuple[Tensor, ...]) -> None:
+        assert isinstance(unit, ConvUnit)
+        unit.restore_statistics(*inputs)
+
+    units = [module for module in detector.eval().modules() if isinstance(module, ConvUnit)]
+    hooks = [unit.register_forward_pre_hook(restore_statistics) for unit in units]
+    detector(images)
+    for hook in hooks:
+        hook.remove()

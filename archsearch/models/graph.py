@@ -3,13 +3,15 @@
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import cast
 
 import torch
 from torch import nn
 
 from archsearch.models.blocks.conv import ChannelSpec
+from archsearch.models.heads import DetectionHead
 
-INPUT_LAYER, OUTPUT_LAYER = "images", "decode"
+OUTPUT_LAYER = "decode"
 BACKBONE_PREFIXES = ("stem", "stage")  # of layer names and tensor names
 
 
@@ -59,3 +61,7 @@ class Graph:
     @property
     def prediction_layers(self) -> tuple[str, ...]:
         return self.layers[-1].inputs  # one per head level, smallest stride first
+
+    @property
+    def head(self) -> DetectionHead:
+        return cast(DetectionHead, get_meta_module(self.layers[-1].block))  # it has no weights

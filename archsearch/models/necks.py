@@ -31,6 +31,7 @@ class HeadInputs(NamedTuple):
 
 class _NeckBase:
     def __init__(self, layers: LayerList, architecture: Architecture) -> None:
+        assert architecture.neck and architecture.head
         self.add_layer, self.neck, self.head = layers.add, architecture.neck, architecture.head
         self.style = ConvStyle(self.neck.convolution, self.neck.kernel, architecture.activation)
         self.style_suffix = f"_{self.neck.convolution}{self.neck.kernel}"  # other styles have other weight shapes

@@ -21,6 +21,7 @@ from archsearch.space.families import TIMM_PREFIX, FamilyName, get_family
 from archsearch.utils import limits
 from archsearch.utils.documents import read_bytes
 from archsearch.utils.filesystem import ensure_writable_directory, get_cache_directory
+from archsearch.utils.weight_files import find_weights_file
 
 VIT_NAME = "facebook/dinov2-small"  # Apache-2.0
 VIT_FILE = "dinov2-small.safetensors"  # in a directory of weights
@@ -31,12 +32,11 @@ _MIN_WEIGHT_MAGNITUDE = 1e-15  # smaller weights are set to 0: their products ar
 def load_imagenet_model(family: FamilyName, directory: Path | None = None) -> nn.Module:
     """Load the family's timm model from a safetensors file in `directory` (default: the Hugging Face hub)."""
     name = get_family(family).weights
-    path = _download_safetensors(name) if directory is None else directory / f"{name}.safetensors"
-    if not path.is_file():
-        raise WeightsUnavailableError(f"{path} is missing")
+    local_path = _find_local_file(f"{name}.safetensors", directory)
+    path = local_path or _download_safetensors(name)
     try:
         weights = safetensors.torch.load(read_bytes(path, limits.MAX_MODEL_BYTES))
-        if directory is not None:
+        if local_path:
             timm.create_model(name).load_state_dict(weights)  # timm's own loading ignores mismatched keys
         # Without its other sources, timm cannot fall back to downloading a pickle.
         sources = {"state_dict": weights, "hf_hub_id": None, "url": None, "file": None}
@@ -45,6 +45,13 @@ def load_imagenet_model(family: FamilyName, directory: Path | None = None) -> nn
         )
     except (safetensors.SafetensorError, RuntimeError):
         raise WeightsUnavailableError(f"{path} is not the model.safetensors of timm/{name}") from None
+
+
+def _find_local_file(file_name: str, directory: Path | None) -> Path | None:
+    """A `directory` replaces the hub, so a file that is not found is then an error."""
+    if not (path := find_weights_file(file_name, directory)) and directory:
+        raise WeightsUnavailableError(f"{directory / file_name} is missing")
+    return path
 
 
 def _download_safetensors(model_name: str) -> Path:
@@ -61,9 +68,7 @@ def _download_safetensors(model_name: str) -> Path:
 
 def load_vit_weights(directory: Path | None = None) -> dict[str, Tensor]:
     """Load the teacher's ViT from a safetensors file in `directory` (default: the Hugging Face hub)."""
-    path = _download_file(VIT_NAME, "model.safetensors", None) if directory is None else directory / VIT_FILE
-    if not path.is_file():
-        raise WeightsUnavailableError(f"{path} is missing")
+    path = _find_local_file(VIT_FILE, directory) or _download_file(VIT_NAME, "model.safetensors", None)
     try:
         return safetensors.torch.load(read_bytes(path, limits.MAX_MODEL_BYTES))
     except safetensors.SafetensorError:

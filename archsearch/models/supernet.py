@@ -99,10 +99,8 @@ class Supernet:
     ) -> None:
         self.class_count, self.device, self.seed = class_count, device, seed
         self.weights: dict[str, Tensor] = {}
-        self.widths = (
-            max(architecture.neck.width for architecture in architectures),
-            max(architecture.head.width or architecture.neck.width for architecture in architectures),
-        )
+        widths = [(a.neck.width, a.head.width or a.neck.width) for a in architectures if a.neck and a.head] or [(0, 0)]
+        self.widths = (max(neck for neck, _ in widths), max(head for _, head in widths))
 
     def load_weights(self, weights: Mapping[str, Tensor]) -> None:
         copy_weights(weights, self.weights, self.device)
@@ -155,6 +153,8 @@ class Supernet:
         return supernet
 
     def _widen_architecture(self, architecture: Architecture) -> Architecture:
+        if not (architecture.neck and architecture.head):  # the layers of a pretrained detector have one width
+            return architecture
         full_stages = Backbone(family=architecture.family).all_stages
         stages = tuple(
             full_stage.model_copy(update={"depth": stage.depth})

@@ -1,4 +1,4 @@
-"""The schema of one detector: input size, backbone, neck and head."""
+"""The schema of one detector: input size, and either backbone, neck and head, or a pretrained detector."""
 
 import re
 from collections.abc import Mapping
@@ -6,16 +6,20 @@ from functools import partial
 from math import prod, sqrt
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, SerializerFunctionWrapHandler, model_serializer, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
-from archsearch.space.families import FAMILIES, TIMM_PREFIX, FamilyName, get_family
+from archsearch.errors import InputError
+from archsearch.space.families import DETECTOR_FILES, FAMILIES, ONNX_PREFIX, TIMM_PREFIX, FamilyName, get_family, is_detector_family
 from archsearch.space.layouts import NECK_LAYOUTS, LayoutName
+from archsearch.space.network import Network
 from archsearch.utils import limits
 from archsearch.utils.documents import FrozenModel
 
 STRIDES = (4, 8, 16, 32)
 SIZE_STEP = 32  # the input height and width are multiples of this
 MAX_TAPERED_STRIDE = 8
+BACKBONE_FAMILY_KEYS = ("activation", "neck", "head")  # which a pretrained detector does not have
 
 
 def _validate_multiple(step: int, number: int) -> int:
@@ -47,8 +51,9 @@ def _validate_levels(levels: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def _validate_family_name(name: str) -> str:
-    if name not in FAMILIES and not re.fullmatch(rf"{TIMM_PREFIX}\w+(\.\w+)?", name):
-        raise ValueError(f'"{name}" must be one of {", ".join(FAMILIES)}, or timm:NAME')
+    known_names = [*FAMILIES, *DETECTOR_FILES]
+    if name not in known_names and not re.fullmatch(rf"{TIMM_PREFIX}\w+(\.\w+)?|{ONNX_PREFIX}[\w.-]+", name):
+        raise ValueError(f'"{name}" must be one of {", ".join(known_names)}, or timm:NAME')
     return name
 
 
@@ -72,7 +77,7 @@ class Stage(FrozenModel):
 
 class Backbone(FrozenModel):
     family: Annotated[
-        FamilyName, AfterValidator(_validate_family_name), Field(examples=[*FAMILIES, f"{TIMM_PREFIX}resnet18"])
+        FamilyName, AfterValidator(_validate_family_name), Field(examples=[*FAMILIES, *DETECTOR_FILES, f"{TIMM_PREFIX}resnet18"])
     ]
     stages: tuple[Stage, ...] = ()  # omitted trailing stages have their full size
     # The largest depthwise kernel. 3 keeps the center of the 5×5 kernels of MobileNetV4 and Ghost.
@@ -137,17 +142,55 @@ class Head(FrozenModel):
         return self
 
 
+class DetectorOptions(FrozenModel):
+    """The changes to a pretrained detector."""
+
+    levels: Literal["all"] | Annotated[tuple[int, ...], Field(min_length=1)] = "all"  # the strides that predict
+    activation: Literal["original", "relu"] = "original"
+    # The fraction of its predicted latency that training removes by pruning channels. A trained model has 0.
+    prune: Annotated[float, Field(ge=0, le=0.8)] = 0
+    network: SkipJsonSchema[Network | None] = None  # from the detector's file; a bundle stores it
+
+
 class Architecture(FrozenModel):
+    """It has `neck` and `head` if its family is a backbone, and `detector` if that is a pretrained detector."""
+
     format: Literal[1] = 1
     size: Size
     apm: bool = False
     activation: Literal["relu6", "mish"] = "relu6"  # of neck and head
     backbone: Backbone
-    neck: Neck
-    head: Head
+    neck: Neck | None = None
+    head: Head | None = None
+    detector: DetectorOptions | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _select_family_keys(cls, data: Any) -> Any:
+        """A search space with both kinds of family has the keys of both, and each family ignores the other's."""
+        if not isinstance(data, dict):
+            return data
+        backbone = data.get("backbone")
+        family = backbone.get("family") if isinstance(backbone, dict) else getattr(backbone, "family", None)
+        if isinstance(family, str) and is_detector_family(family):
+            shared = {key: value for key, value in data.items() if key not in BACKBONE_FAMILY_KEYS}
+            return shared | {"detector": data.get("detector") or {}}
+        return {key: value for key, value in data.items() if key != "detector"}
+
+    @model_serializer(mode="wrap")
+    def _omit_unused_keys(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {key: value for key, value in serialize(self).items() if key not in self._unused_keys}
+
+    @property
+    def _unused_keys(self) -> tuple[str, ...]:
+        return BACKBONE_FAMILY_KEYS if self.detector else ("detector",)
 
     @model_validator(mode="after")
     def _validate_compatibility(self) -> Self:
+        if self.detector:
+            return self
+        if not (self.neck and self.head):
+            raise ValueError(f"{'head' if self.neck else 'neck'}: this key is missing; add it")
         if self.family.startswith(TIMM_PREFIX) and self.head.levels[-1] != STRIDES[-1]:
             raise ValueError(f"head.levels: must end at {STRIDES[-1]}, because {self.family} cannot be truncated")
         if layout := NECK_LAYOUTS.get(name := self.neck.layout):
@@ -165,20 +208,41 @@ class Architecture(FrozenModel):
         return self.backbone.family
 
     @property
+    def network(self) -> Network | None:
+        """The layers that a pretrained detector is built from, after the changes of `detector`."""
+        if not self.detector:
+            return None
+        assert (network := self.detector.network), f"the file of {self.family} has not been imported"
+        network = network if self.detector.levels == "all" else network.select_levels(self.detector.levels)
+        return network if self.detector.activation == "original" else network.replace_activations()
+
+    @property
+    def levels(self) -> tuple[int, ...]:
+        """The strides that predict, in ascending order."""
+        if network := self.network:
+            return network.strides
+        assert self.head
+        return self.head.levels
+
+    @property
     def stages(self) -> tuple[Stage, ...]:
         """The stages that are built: the backbone is truncated after the head's largest stride."""
         return tuple(
             stage
             for index, stage in enumerate(self.backbone.all_stages)
-            if get_family(self.family).get_stride(index) <= self.head.levels[-1]
+            if get_family(self.family).get_stride(index) <= self.levels[-1]
         )
 
     @property
     def fusions(self) -> tuple[Fusion, ...]:
-        return (self.neck.fusion + self.neck.fusion[-1:] * len(STRIDES))[: len(self.head.levels) - 1]
+        if not self.neck:
+            return ()
+        return (self.neck.fusion + self.neck.fusion[-1:] * len(STRIDES))[: len(self.levels) - 1]
 
     def canonicalize(self) -> "Architecture":
         """Expand defaults and drop unused values, so that architectures of identical networks compare equal."""
+        if not (self.neck and self.head):
+            return self
         layouts = get_family(self.family).stages[: len(self.stages)]
         has_large_kernels = any(block != block.limit_kernel(3) for layout in layouts for block in layout.blocks)
         kernel = self.backbone.kernel if has_large_kernels else 5
@@ -189,11 +253,25 @@ class Architecture(FrozenModel):
         return architecture if self.head.anchors else architecture.with_anchor_sizes(())
 
     def with_anchor_sizes(self, sizes: tuple[tuple[float, float], ...]) -> "Architecture":
-        return self.model_copy(update={"head": self.head.model_copy(update={"anchor_sizes": sizes})})
+        return self.model_copy(update={"head": self.head and self.head.model_copy(update={"anchor_sizes": sizes})})
+
+    def with_detector_options(self, **options: Any) -> "Architecture":
+        assert self.detector
+        return self.model_copy(update={"detector": self.detector.model_copy(update=options)})
+
+    def with_network(self, network: Network, source: object) -> "Architecture":
+        """Raise InputError, which names `source`, unless `network` has the levels that `detector` selects."""
+        assert self.detector
+        if (levels := self.detector.levels) != "all" and not set(levels) <= set(network.strides):
+            raise InputError(
+                f"{source}: detector.levels: {self.family} predicts at the strides {list(network.strides)}; "
+                f"choose among those, not {list(levels)}"
+            )
+        return self.with_detector_options(network=network)
 
     def get_value(self, path: str) -> Any:
         """Return the value at the dotted `path`, with a tuple as a list, or None if the path does not exist."""
-        node: Any = self
+        node: Any = None if path in self._unused_keys else self
         for key in path.split("."):
             if isinstance(node, tuple):
                 node = node[int(key)] if key.isdigit() and int(key) < len(node) else None
@@ -202,8 +280,11 @@ class Architecture(FrozenModel):
         return list(node) if isinstance(node, tuple) else node
 
     def satisfies(self, constraints: Constraints) -> bool:
-        """Check all `constraints`. A list matches a scalar if every item does; a missing path matches any value."""
-        return all(
+        """Check all `constraints`. A list matches a scalar if every item does; a missing path matches any value.
+
+        A constraint on a key of the other kind of family is never satisfied.
+        """
+        return not any(path.split(".")[0] in self._unused_keys for path in constraints) and all(
             actual in (expected, None) or (isinstance(actual, list) and actual.count(expected) == len(actual))
             for actual, expected in zip(map(self.get_value, constraints), constraints.values(), strict=True)
         )
@@ -211,7 +292,7 @@ class Architecture(FrozenModel):
     def with_size(self, size: tuple[int, int]) -> "Architecture":
         """Return a copy with the input `size` (height, width), and with anchor sizes scaled to match."""
         resized = self.model_copy(update={"size": size})
-        if not self.head.anchor_sizes or size == self.size:
+        if not (self.head and self.head.anchor_sizes) or size == self.size:
             return resized
         scale = sqrt(prod(size) / prod(self.size))
         return resized.with_anchor_sizes(

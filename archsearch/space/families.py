@@ -5,8 +5,17 @@ from functools import partial
 from math import prod
 from typing import Literal
 
-FamilyName = str  # a key of FAMILIES, or `timm:NAME`
-TIMM_PREFIX = "timm:"
+from archsearch.utils.builtin_files import list_builtin_files
+
+# A key of FAMILIES, `timm:NAME`, a built-in pretrained detector, or `onnx:NAME` for one from the user's file.
+FamilyName = str
+TIMM_PREFIX, ONNX_PREFIX = "timm:", "onnx:"
+DETECTOR_FILES = list_builtin_files("detectors")
+
+
+def is_detector_family(name: FamilyName) -> bool:
+    """Return whether the family is a whole pretrained detector, and not only a backbone."""
+    return name in DETECTOR_FILES or name.startswith(ONNX_PREFIX)
 
 
 def round_channels(channels: float) -> int:
@@ -130,5 +139,7 @@ FAMILIES: dict[FamilyName, Family] = {
 
 
 def get_family(name: FamilyName) -> Family:
-    """Return the family `name`. A `timm:NAME` backbone is used unmodified, so it has no searchable stages."""
+    """Return the family `name`. A `timm:NAME` backbone and a pretrained detector have no searchable stages."""
+    if is_detector_family(name):
+        return Family("", 0, "relu", ())
     return Family(name.removeprefix(TIMM_PREFIX), 0, "relu", ()) if name.startswith(TIMM_PREFIX) else FAMILIES[name]

@@ -20,6 +20,7 @@ class TrainingConfig:
     learning_rate: float = 5e-3  # peak
     backbone_learning_rate: float = 5e-4  # peak
     scales_backbone_rate: bool = True  # whether that rate is multiplied by the relative RMS of the backbone's weights
+    prediction_lr_scale: float = 1  # of the prediction layers, relative to `learning_rate`
     uses_muon: bool = True  # for the hidden convolutions of neck and head; all other tensors use Adam
     uses_muon_in_backbone: bool = False  # much more accurate from scratch, but not from ImageNet weights
     weight_decay: float = 0.05  # the minimum; see `get_weight_decay`

@@ -15,18 +15,19 @@ from archsearch.data.image_cache import ImageCache, load_image
 from archsearch.data.subsets import select_stratified_subset
 from archsearch.evaluation.coco_map import CocoEvaluator
 from archsearch.evaluation.torch_inference import run_detector
-from archsearch.models.detector import Detector, recalibrate_batch_norm
+from archsearch.models.detector import Detector, recalibrate_batch_norm, restore_batch_norm
 from archsearch.models.device import ComputeDevice, select_device
 from archsearch.models.supernet import Supernet
 from archsearch.schemas.scores import Score
 from archsearch.space.architecture import Architecture
-from archsearch.training.losses.distillation import Teacher
+from archsearch.training.distillation import Teacher
 from archsearch.training.policy import TrainingPolicy
 from archsearch.training.step import TrainingTask
 from archsearch.training.trainer import Trainer
 
 TRIAL_CALIBRATION_BATCHES, FINAL_CALIBRATION_BATCHES = 3, 24  # for BatchNorm recalibration
 _MAX_CALIBRATION_BATCH_SIZE, _MAX_CALIBRATION_PIXELS = 32, FINAL_CALIBRATION_BATCHES * 16 * 320 * 320
+_RESTORATION_PIXELS = 32 * 256 * 256
 
 
 class TrainingContext:
@@ -76,7 +77,15 @@ class TrainingContext:
             for index in range(batch_count)
         )
         with self.compute_device.autocast():
-            recalibrate_batch_norm(detector, batches, policy.get_frozen_layers(detector.architecture.family))
+            recalibrate_batch_norm(detector, batches, policy.get_frozen_layers(detector.architecture))
+        return detector
+
+    def restore_batch_norm(self, detector: Detector, policy: TrainingPolicy) -> Detector:
+        """Prepare an imported detector for training, in place, on a batch of training crops."""
+        size, config = detector.architecture.size, policy.get_config(inf)
+        crop_pixels = prod(self.trainer.sampler.get_crop_size(size, config.crop_size))
+        config = replace(config, batch_size=max(4, _RESTORATION_PIXELS // crop_pixels))
+        restore_batch_norm(detector, self.trainer.loader.upload_crops(self.trainer.sample_batch(size, config, 0)).images)
         return detector
 
     def score_detector(self, detector: Detector, evaluator: CocoEvaluator) -> Score:
@@ -98,7 +107,7 @@ class TrainingContext:
 
         return TrainingTask(
             detector,
-            frozen_layers=policy.get_frozen_layers(detector.architecture.family),
+            frozen_layers=policy.get_frozen_layers(detector.architecture),
             teacher=teacher,
             score_weights=score_weights,
         )

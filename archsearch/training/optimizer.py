@@ -72,6 +72,7 @@ class Optimizer:
     def _get_group_settings(self, name: str) -> dict[str, float]:
         config, is_backbone = self._config, name.startswith((*BACKBONE_PREFIXES, "apm."))
         peak_lr = self._backbone_lr if is_backbone else config.learning_rate
+        peak_lr *= config.prediction_lr_scale if name.startswith("predict") else 1
         weight_decay = config.get_weight_decay(peak_lr, self._image_count, is_backbone)
         if (block_number := get_vit_block_number(name)) is not None:
             peak_lr, weight_decay = _VIT_LR * _VIT_LAYER_DECAY ** (self._vit_depth - block_number), config.weight_decay

@@ -11,12 +11,14 @@ from archsearch.errors import WeightsUnavailableError
 from archsearch.models.detector import Detector
 from archsearch.models.pretrained import convert_backbone_weights, load_imagenet_model
 from archsearch.space.architecture import Architecture, Backbone
-from archsearch.space.families import FamilyName, get_family
+from archsearch.space.families import FamilyName, get_family, is_detector_family
+from archsearch.space.network import find_backbone_layers
 from archsearch.training.config import TrainingConfig
-from archsearch.training.losses.distillation import Teacher
+from archsearch.training.distillation import Teacher
 
 Weights = dict[str, Tensor]
 _MAX_FROZEN_STRIDE = 4
+_FROZEN_DETECTOR_STAGES = 1
 # Below either limit, twice as many steps improve accuracy more than twice the batch size.
 _SHORT_RUN_SECONDS, _SHORT_RUN_STEPS = 150, 1000
 
@@ -29,6 +31,7 @@ class TrainingPolicy:
     seed: int
     preset: TrainingConfig | None = None  # replaces the default hyperparameters
     frozen_backbone: bool = False  # freezes all stages
+    is_detector: bool = False  # whether the family is a pretrained detector, whose stages are its strides
 
     @classmethod
     def for_architectures(
@@ -40,6 +43,8 @@ class TrainingPolicy:
         size. These stages take the most training time and gain the least accuracy.
         """
         family = architectures[0].family
+        if is_detector_family(family):
+            return cls(pretrained, _FROZEN_DETECTOR_STAGES if pretrained and not on_gpu else 0, on_gpu, seed, is_detector=True)
         early_stages = tuple(
             stage
             for index, stage in enumerate(Backbone(family=family).all_stages)
@@ -48,8 +53,10 @@ class TrainingPolicy:
         is_full_size = all(architecture.stages[: len(early_stages)] == early_stages for architecture in architectures)
         return cls(pretrained, len(early_stages) if pretrained and is_full_size and not on_gpu else 0, on_gpu, seed)
 
-    def get_frozen_layers(self, family: FamilyName) -> frozenset[str]:
-        stages = get_family(family).stages[: None if self.frozen_backbone else self.frozen_stages]
+    def get_frozen_layers(self, architecture: Architecture) -> frozenset[str]:
+        if network := architecture.network:
+            return find_backbone_layers(network, inf if self.frozen_backbone else 2**self.frozen_stages)
+        stages = get_family(architecture.family).stages[: None if self.frozen_backbone else self.frozen_stages]
         names = [
             f"stage{index}_{suffix}"
             for index, stage in enumerate(stages)
@@ -70,6 +77,16 @@ class TrainingPolicy:
                 scales_backbone_rate=False,
                 uses_muon_in_backbone=True,
                 crop_size=192,
+            )
+        elif self.is_detector:
+            config = replace(
+                config,
+                learning_rate=1e-3,
+                backbone_learning_rate=1e-3,
+                prediction_lr_scale=5,
+                scales_backbone_rate=False,
+                uses_muon=False,
+                batch_size=8,
             )
         return replace(config, batch_size=32, crop_size=384) if self.on_gpu else config
 

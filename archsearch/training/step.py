@@ -10,7 +10,6 @@ import torch
 from torch import Tensor
 
 from archsearch.errors import TrainingError
-from archsearch.models.blocks.anchor_free_head import parse_point_outputs
 from archsearch.models.builder import build_graph
 from archsearch.models.detector import Detector
 from archsearch.models.device import ComputeDevice
@@ -19,9 +18,7 @@ from archsearch.schemas.scores import Score
 from archsearch.space.architecture import Architecture
 from archsearch.training.batches import Batch, BatchLoader
 from archsearch.training.cuda_graphs import GraphRunner
-from archsearch.training.losses.anchor import compute_anchor_loss
-from archsearch.training.losses.anchor_free import compute_detection_loss
-from archsearch.training.losses.distillation import Teacher
+from archsearch.training.distillation import Teacher
 from archsearch.training.optimizer import Optimizer
 
 _APM_UPDATE_INTERVAL = 4  # steps; backpropagating through frozen layers to the APM makes a step 50% slower
@@ -103,7 +100,7 @@ class TrainingStep:
     def _backpropagate(
         self, architecture: Architecture, frozen_layers: frozenset[str], batch: Batch, loss_weight: float
     ) -> Tensor:
-        model, teacher, head = self._task.model, self._task.teacher, architecture.head
+        model, teacher = self._task.model, self._task.teacher
         crops = self._loader.render_crops(batch)
         with self._compute_device.autocast():
             outputs = (
@@ -114,11 +111,7 @@ class TrainingStep:
             distillation_loss = (
                 teacher.compute_loss(crops.get_inputs(teacher.detector), architecture, outputs) if teacher else 0
             )
-        levels = [outputs[name] for name in build_graph(architecture, model.class_count).prediction_layers]
-        detection_loss = (
-            compute_anchor_loss(levels, head, batch.targets)
-            if head.anchors
-            else compute_detection_loss(parse_point_outputs(levels, head.levels), batch.targets)
-        )
+        graph = build_graph(architecture, model.class_count)
+        detection_loss = graph.head.compute_loss([outputs[name] for name in graph.prediction_layers], batch.targets)
         self._optimizer.backward((detection_loss.total + distillation_loss) * loss_weight)
         return torch.stack(detection_loss).detach() * loss_weight

@@ -1,11 +1,11 @@
-"""The built-in recipes, search spaces, architectures and hardware profiles."""
+"""The built-in recipes, search spaces, architectures, pretrained detectors and hardware profiles."""
 
 from pathlib import Path
 from typing import Literal
 
 from archsearch.errors import InputError
 
-BuiltinKind = Literal["recipes", "search_spaces", "architectures", "hardware_profiles"]
+BuiltinKind = Literal["recipes", "search_spaces", "architectures", "detectors", "hardware_profiles"]
 
 _PACKAGE_DIRECTORY = Path(__file__).parent.parent
 # The directories are inside the package in a wheel, and next to it in a source checkout.
@@ -34,4 +34,5 @@ def resolve_file(kind: BuiltinKind, name: str | Path) -> Path:
         return path
     if str(name) in (paths := list_accepted_names(kind)):
         return paths[str(name)]
-    raise InputError(f"{name}: no such file; the built-in {kind.replace('_', ' ')} are {', '.join(sorted(paths))}")
+    names = sorted([*paths, *(list_builtin_files("detectors") if kind == "architectures" else ())])
+    raise InputError(f"{name}: no such file; the built-in {kind.replace('_', ' ')} are {', '.join(names)}")

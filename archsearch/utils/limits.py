@@ -13,3 +13,4 @@ MAX_CHANNELS = 2048
 MAX_DEPTH = 16
 MAX_ANCHORS = 9  # per anchor point
 MAX_SAMPLES = 100_000
+MAX_NETWORK_LAYERS = 2000  # of an imported detector

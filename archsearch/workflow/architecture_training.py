@@ -13,6 +13,7 @@ from archsearch.errors import InputError
 from archsearch.evaluation.bundle_splits import load_split_record
 from archsearch.execution.factory import create_local_executor
 from archsearch.export.onnx_exporter import require_exportable
+from archsearch.importer.conversion import ImportedDetector
 from archsearch.latency.predictor import LatencyPredictor
 from archsearch.models.detector import Detector
 from archsearch.models.device import select_device
@@ -31,6 +32,7 @@ from archsearch.training.context import TrainingContext
 from archsearch.training.initial_model import InitialModel
 from archsearch.training.phases import plan_phases
 from archsearch.training.policy import TrainingPolicy, create_missing_weights_error, load_imagenet_weights
+from archsearch.training.pretrained_detector import adapt_classes
 from archsearch.training.teacher.store import TeacherStore
 from archsearch.utils.documents import compute_fingerprint
 from archsearch.utils.units import parse_budget_ms
@@ -48,9 +50,11 @@ class TrainingSource:
 
     architecture: Architecture
     bundle: Path | None
-    is_pretrained: bool  # starts from the bundle's weights, or else from ImageNet's
+    is_pretrained: bool  # starts from the bundle's weights, the pretrained detector's or ImageNet's
     weights_directory: Path | None  # of ImageNet weights, in place of the hub
     allows_pretrained: bool = True  # even if this backbone has no such weights, a teacher may have some
+    detector: ImportedDetector | None = None  # the pretrained detector that it starts from
+    adapts_size: bool = False  # whether its input size was chosen for other images
 
 
 @dataclass(frozen=True)
@@ -138,6 +142,8 @@ def train_architecture(
     )
     fine_tuner, on_gpu = FineTuner(context, create_local_executor(context), exporter), context.compute_device.is_gpu
     policy = TrainingPolicy.for_architectures([architecture], source.is_pretrained, on_gpu, options.seed)
+    if source.is_pretrained and source.detector:
+        context.restore_batch_norm(detector, policy)
     exporter.estimate_seconds(architecture)  # its first call measures this machine, which takes time
     seconds = fine_tuner.subtract_export_time(max(0, options.seconds - (time.monotonic() - start_time)), architecture)
     phases = plan_phases(
@@ -163,10 +169,10 @@ def train_architecture(
 def _set_input_size(
     source: TrainingSource, options: TrainingOptions, dataset: Dataset, predictor: LatencyPredictor
 ) -> Architecture:
-    """Use the given size; or the largest within the budget; or a bundle's area in the images' aspect ratio."""
+    """Use the given size; or the largest within the budget; or a trained model's area in the images' aspect ratio."""
     architecture = source.architecture
     if not options.budget:
-        size = adapt_aspect_ratio(architecture.size, dataset.images) if source.bundle else architecture.size
+        size = adapt_aspect_ratio(architecture.size, dataset.images) if source.adapts_size else architecture.size
         return architecture.with_size(options.size or size)
     sizes = (options.size,) if options.size else match_aspect_ratios([(n, n) for n in _BUDGET_SIDES], dataset.images)
     solver = InputSizeSolver(predictor.predict_cost, parse_budget_ms(options.budget), sizes)
@@ -187,7 +193,9 @@ def _initialize_detector(
         model = InitialModel.from_bundle(source.bundle, classes)
         detector = context.extract_subnet(supernet, model.architecture.with_size(architecture.size))
         return model.transfer_weights(detector) if source.is_pretrained else detector
-    if source.is_pretrained:
+    if source.is_pretrained and source.detector:
+        supernet.load_weights(adapt_classes(source.detector, classes, seed))
+    elif source.is_pretrained:
         weights, failures = load_imagenet_weights([architecture.family], source.weights_directory)
         if failures:
             raise create_missing_weights_error(failures.values(), "--weights DIR", "--no-pretrained")

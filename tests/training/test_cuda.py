@@ -16,7 +16,7 @@ from archsearch.space.architecture import Architecture
 from archsearch.training import cuda_graphs
 from archsearch.training.config import TrainingConfig
 from archsearch.training.context import TrainingContext
-from archsearch.training.losses.distillation import Teacher
+from archsearch.training.distillation import Teacher
 from archsearch.training.step import TrainingTask
 
 pytestmark = pytest.mark.cuda

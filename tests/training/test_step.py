@@ -24,8 +24,8 @@ from archsearch.training.batches import BatchLoader
 from archsearch.training.config import TrainingConfig
 from archsearch.training.context import TrainingContext
 from archsearch.training.hooks import ProcessGroup
-from archsearch.training.losses.anchor_free import Targets, compute_ciou_losses, compute_detection_loss
-from archsearch.training.losses.distillation import Teacher
+from archsearch.models.losses.anchor_free import Targets, compute_ciou_losses, compute_detection_loss
+from archsearch.training.distillation import Teacher
 from archsearch.training.optimizer import Optimizer
 from archsearch.training.step import TrainingStep, TrainingTask
 

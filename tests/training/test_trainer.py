@@ -16,8 +16,8 @@ from archsearch.training import step, trainer
 from archsearch.training.config import TrainingConfig
 from archsearch.training.context import FINAL_CALIBRATION_BATCHES, TrainingContext
 from archsearch.training.hooks import TrainerHooks
-from archsearch.training.losses.anchor_free import Targets, assign_targets, compute_detection_loss, to_corner_boxes
-from archsearch.training.losses.distillation import Teacher
+from archsearch.models.losses.anchor_free import Targets, assign_targets, compute_detection_loss, to_corner_boxes
+from archsearch.training.distillation import Teacher
 from archsearch.training.policy import TrainingPolicy
 from archsearch.training.step import TrainingTask
 

@@ -11,12 +11,11 @@ from torch.nn import functional as F
 
 from archsearch.models.blocks.conv import ChannelSpec, ConvUnit
 from archsearch.models.constants import get_constant
-from archsearch.space.architecture import Head
 
 GridSizes = tuple[tuple[int, int], ...]  # the height and width of each level, in cells
-_INITIAL_CLASS_LOGIT = math.log(0.005 / (1 - 0.005))
+INITIAL_CLASS_LOGIT = math.log(0.005 / (1 - 0.005))
 _INITIAL_LOG_DISTANCE = math.log(1.5)  # distances are in units of the level's stride
-_MAX_LOG_DISTANCE = 6.0  # the largest box side, 2 · e^6 · 32 pixels, is finite in fp16
+MAX_LOG_DISTANCE = 6.0  # the largest box side, 2 · e^6 · 32 pixels, is finite in fp16
 
 
 class PredictionBase(nn.Module):
@@ -43,7 +42,7 @@ class AnchorFreePrediction(PredictionBase):
 
     def __init__(self, in_channels: int, class_count: int) -> None:
         super().__init__(in_channels, 4, class_count, bias=True)
-        for unit, bias in ((self.boxes, _INITIAL_LOG_DISTANCE), (self.classes, _INITIAL_CLASS_LOGIT)):
+        for unit, bias in ((self.boxes, _INITIAL_LOG_DISTANCE), (self.classes, INITIAL_CLASS_LOGIT)):
             nn.init.normal_(unit.conv.weight, std=0.01)
             nn.init.constant_(unit.get_parameter("conv.bias"), bias)
 
@@ -68,32 +67,17 @@ def get_grid_sizes(levels: Sequence[Tensor]) -> GridSizes:
     return tuple((int(level.shape[2]), int(level.shape[3])) for level in levels)
 
 
-def _create_point_grid(grid_sizes: GridSizes, strides: Sequence[int]) -> np.ndarray:
-    """Return (1, 3, N): x, y and stride."""
+def create_point_grid(grid_sizes: GridSizes, strides: Sequence[int], offset: float = 0.5) -> np.ndarray:
+    """Return (1, 3, N): x, y and stride. `offset` is that of a point within its cell, in strides."""
     grids = []
     for grid_size, stride in zip(grid_sizes, strides, strict=True):
         rows, columns = np.indices(grid_size).reshape(2, -1)
-        grids.append(np.stack([columns + 0.5, rows + 0.5, np.ones_like(rows)]) * stride)
+        grids.append(np.stack([columns + offset, rows + offset, np.ones_like(rows)]) * stride)
     return np.concatenate(grids, 1)[None]
 
 
 def parse_point_outputs(levels: Sequence[Tensor], strides: Sequence[int]) -> AnchorPointOutputs:
     outputs = flatten_levels(levels, int(levels[0].shape[1]))
-    grid = get_constant(outputs, _create_point_grid, get_grid_sizes(levels), tuple(strides))
-    distances = outputs[:, :4].clamp(max=_MAX_LOG_DISTANCE).exp() * grid[:, 2:]
+    grid = get_constant(outputs, create_point_grid, get_grid_sizes(levels), tuple(strides))
+    distances = outputs[:, :4].clamp(max=MAX_LOG_DISTANCE).exp() * grid[:, 2:]
     return AnchorPointOutputs(grid[:, :2], grid[:, 2:], distances[:, :2], distances[:, 2:], outputs[:, 4:])
-
-
-class DecoderBase(nn.Module):
-    """Outputs (B, 4 + class_count, N): center x, center y, width and height in input pixels, then class scores."""
-
-    def __init__(self, head: Head) -> None:
-        super().__init__()
-        self.head = head
-
-
-class AnchorFreeDecoder(DecoderBase):
-    def forward(self, *levels: Tensor) -> Tensor:
-        points = parse_point_outputs(levels, self.head.levels)
-        box_centers = (points.right_bottom - points.left_top) * 0.5 + points.centers
-        return torch.cat([box_centers, points.left_top + points.right_bottom, points.logits.sigmoid()], 1)

@@ -9,7 +9,6 @@ import torch
 from torch import Tensor, nn
 
 from archsearch.models.blocks.anchor_free_head import (
-    DecoderBase,
     GridSizes,
     PredictionBase,
     flatten_levels,
@@ -70,9 +69,3 @@ def parse_anchor_outputs(levels: Sequence[Tensor], head: Head) -> AnchorOutputs:
         objectness=outputs[:, 4:5] + _OBJECTNESS_PRIOR_LOGIT,
         logits=outputs[:, 5:],
     )
-
-
-class AnchorDecoder(DecoderBase):
-    def forward(self, *levels: Tensor) -> Tensor:
-        outputs = parse_anchor_outputs(levels, self.head)
-        return torch.cat([outputs.centers, outputs.sizes, outputs.logits.sigmoid() * outputs.objectness.sigmoid()], 1)

@@ -14,6 +14,11 @@ ACTIVATIONS: dict[str | None, Callable[[Tensor], Tensor]] = {
     "relu": F.relu_,
     "relu6": lambda x: F.hardtanh_(x, 0.0, 6.0),
     "mish": F.mish,
+    "leaky_relu": lambda x: F.leaky_relu_(x, 0.1),
+    "silu": F.silu,
+    "hardswish": F.hardswish,
+    "sigmoid": torch.sigmoid,
+    "hardsigmoid": F.hardsigmoid,
 }
 
 
@@ -50,7 +55,7 @@ class ChannelSpec(NamedTuple):
 
 
 class ConvUnit(nn.Module):
-    """A convolution padded by `kernel_size // 2`, an optional BatchNorm and an optional activation."""
+    """A convolution, by default padded by `kernel_size // 2`, an optional BatchNorm and an optional activation."""
 
     def __init__(
         self,
@@ -63,6 +68,8 @@ class ConvUnit(nn.Module):
         depthwise: bool = False,
         norm: bool = True,
         bias: bool = False,
+        padding: int | None = None,
+        groups: int = 1,
     ) -> None:
         super().__init__()
         self.in_spec, self.out_spec, self.depthwise, self.activation = in_spec, out_spec, depthwise, activation
@@ -71,8 +78,8 @@ class ConvUnit(nn.Module):
             out_spec.channels,
             kernel_size,
             stride,
-            padding=kernel_size // 2,
-            groups=in_spec.channels if depthwise else 1,
+            padding=kernel_size // 2 if padding is None else padding,
+            groups=in_spec.channels if depthwise else groups,
             bias=bias,
         )
         self.norm = nn.BatchNorm2d(out_spec.channels) if norm else None
@@ -90,7 +97,7 @@ class ConvUnit(nn.Module):
         if self.depthwise and has_slow_gradient(x, weight, self.conv.stride[0]):
             x = DepthwiseConvFunction.apply(x, weight, self.conv.stride[0])
             return x if bias is None else x + bias.to(x.dtype)[:, None, None]
-        geometry = (self.conv.stride, self.conv.kernel_size[0] // 2, 1, self.conv.groups)
+        geometry = (self.conv.stride, self.conv.padding, 1, self.conv.groups)
         is_repeated = isinstance(weight, nn.Parameter) and torch.is_grad_enabled()  # as in a fixed model's training
         if self.depthwise and x.is_cuda and not is_repeated and not x.is_contiguous():
             # Since 9.10, cuDNN compiles a depthwise kernel for each new shape, and a search has thousands of shapes.
@@ -103,6 +110,18 @@ class ConvUnit(nn.Module):
         if self.norm is not None:
             self.conv.weight, self.conv.bias = map(nn.Parameter, self._compute_folded_parameters(self.norm))
             self.norm = None
+
+    @torch.no_grad()
+    def restore_statistics(self, x: Tensor) -> None:
+        """Give BatchNorm the statistics of the input `x`, without changing the unit's function in eval mode."""
+        if (norm := self.norm) is not None:
+            assert norm.running_mean is not None and norm.running_var is not None
+            variance, mean = torch.var_mean(self._apply_convolution(x, self.conv.weight, self.conv.bias), (0, 2, 3))
+            scale = norm.weight / torch.sqrt(norm.running_var + norm.eps)
+            norm.bias.add_(scale * (mean - norm.running_mean))
+            norm.weight.copy_(scale * torch.sqrt(variance + norm.eps))
+            norm.running_mean.copy_(mean)
+            norm.running_var.copy_(variance)
 
     def _compute_folded_parameters(self, norm: nn.BatchNorm2d) -> tuple[Tensor, Tensor]:
         assert norm.running_mean is not None and norm.running_var is not None

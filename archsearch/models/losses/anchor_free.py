@@ -11,7 +11,7 @@ from archsearch.models.blocks.anchor_free_head import AnchorPointOutputs
 _TOP_K = 13  # positives per box
 # TOOD's α and β. With the usual β of 6, one or two points get most of a box's weight, and training converges slower.
 _SCORE_EXPONENT, _IOU_EXPONENT = 0.5, 3.0
-_CIOU_LOSS_WEIGHT, _L1_LOSS_WEIGHT = 5.0, 4.0
+_CIOU_LOSS_WEIGHT, _L1_LOSS_WEIGHT, _DISTRIBUTION_LOSS_WEIGHT = 5.0, 4.0, 1.0
 _MIN_ALIGNMENT = 1e-20  # of a point inside its box
 _MIN_BOX_SIDE = 4  # input pixels; bounds the normalizer of the L1 loss
 
@@ -105,7 +105,22 @@ def compute_ciou_losses(predicted_boxes: Tensor, target_boxes: Tensor) -> Tensor
     return 1 - iou + squared_distances / (squared_diagonals + 1e-7) + aspect_weights * aspect_losses
 
 
-def compute_detection_loss(outputs: AnchorPointOutputs, targets: Targets) -> DetectionLoss:
+def compute_distribution_losses(
+    log_probabilities: Tensor, outputs: AnchorPointOutputs, targets: Targets, point_indices: Tensor
+) -> Tensor:
+    """Return (T, K): the distribution focal loss (Li et al. 2020), the cross-entropy with the two nearest bins."""
+    bin_count, boxes = log_probabilities.shape[2], targets.boxes[:, None]
+    selected = gather_points(log_probabilities.flatten(1, 2).mT, targets.batch_indices, point_indices)
+    centers, strides = outputs.centers[0].T[point_indices], outputs.strides[0].T[point_indices]
+    distances = (torch.cat([centers - boxes[..., :2], boxes[..., 2:] - centers], 2) / strides).clamp(0, bin_count - 1)
+    bin_weights = (1 - (distances[..., None] - torch.arange(bin_count, device=boxes.device)).abs()).clamp(min=0)
+    return -(selected * bin_weights.flatten(2)).sum(2) / 4
+
+
+def compute_detection_loss(
+    outputs: AnchorPointOutputs, targets: Targets, log_probabilities: Tensor | None = None
+) -> DetectionLoss:
+    """log_probabilities: (B, 4, bins, N), of a head that predicts a distribution for each side of a box."""
     boxes, (_, class_count, point_count) = to_corner_boxes(outputs), outputs.logits.shape
     point_indices, target_scores = assign_targets(outputs, boxes, targets)
     class_rows = targets.batch_indices * class_count + targets.labels.clamp(min=0)
@@ -116,5 +131,8 @@ def compute_detection_loss(outputs: AnchorPointOutputs, targets: Targets) -> Det
         outputs.logits, class_targets.view(outputs.logits.shape), reduction="sum"
     )
     box_losses = compute_box_losses(gather_points(boxes, targets.batch_indices, point_indices), targets.boxes[:, None])
+    if log_probabilities is not None:
+        distribution_losses = compute_distribution_losses(log_probabilities, outputs, targets, point_indices)
+        box_losses = box_losses + _DISTRIBUTION_LOSS_WEIGHT * distribution_losses
     box_loss, normalizer = (box_losses * target_scores).sum(), target_scores.sum().clamp(min=len(boxes))
     return DetectionLoss((classification_loss + box_loss) / normalizer, box_loss.detach() / normalizer)

@@ -8,11 +8,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from archsearch.models.blocks.anchor_free_head import AnchorPointOutputs, parse_point_outputs
+from archsearch.models.blocks.anchor_free_head import AnchorPointOutputs
 from archsearch.models.builder import build_graph
 from archsearch.models.detector import Detector
-from archsearch.space.architecture import Architecture, Head
-from archsearch.training.losses.anchor_free import compute_box_losses, to_corner_boxes
+from archsearch.space.architecture import Architecture
+from archsearch.models.graph import Graph
+from archsearch.models.heads import DetectionHead, PointHead
+from archsearch.models.losses.anchor_free import compute_box_losses, to_corner_boxes
 
 _RIDGE_PENALTY = 1e-2  # relative to the mean diagonal of the Gram matrix
 _MAX_FEATURE_SAMPLES = 8192  # spatial positions per batch; larger feature maps are subsampled
@@ -30,21 +32,20 @@ class Teacher:
     ) -> Tensor:
         """Return the distillation loss. `student_outputs` are its layer outputs for the teacher's `inputs`, by name."""
         detector = self.detector.eval()
+        student_graph = build_graph(student, detector.class_count)
         with torch.no_grad():
             teacher_outputs = detector.compute_feature_maps(*inputs)
             teacher_features = detector.select_features(teacher_outputs)
         with torch.autocast(inputs[0].device.type, enabled=False):
             feature_losses = [
                 _compute_feature_loss(student_outputs[feature.layer], teacher_features[stride])
-                for stride, feature in build_graph(student, detector.class_count).features.items()
+                for stride, feature in student_graph.features.items()
                 if stride in teacher_features
             ]
             loss = self.feature_weight * sum(feature_losses, inputs[0].new_zeros(())) / max(1, len(feature_losses))
-            if strides := _select_common_strides(student.head, detector.architecture.head):
-                student_points, teacher_points = (
-                    _parse_points(outputs, architecture, detector.class_count, strides)
-                    for outputs, architecture in ((student_outputs, student), (teacher_outputs, detector.architecture))
-                )
+            if strides := _select_common_strides(student_graph.head, detector.graph.head):
+                student_points = _parse_points(student_outputs, student_graph, strides)
+                teacher_points = _parse_points(teacher_outputs, detector.graph, strides)
                 loss = loss + self._compute_prediction_loss(student_points, teacher_points)
         return loss
 
@@ -56,23 +57,22 @@ class Teacher:
         return (self.score_weight * score_loss + self.box_weight * box_loss) / scores.sum().clamp(min=len(scores))
 
 
-def _select_common_strides(student: Head, teacher: Head) -> list[int]:
+def _select_common_strides(student: DetectionHead, teacher: DetectionHead) -> list[int]:
     """Return the levels that detect the same object sizes in both heads: a first or last level covers more sizes.
 
     An anchor head has none, because its scores depend on its anchors.
     """
-    if student.anchors or teacher.anchors:
+    if not (isinstance(student, PointHead) and isinstance(teacher, PointHead)):
         return []
-    ends = [{student.levels[index], teacher.levels[index]} for index in (0, -1)]
+    ends = [{student.strides[index], teacher.strides[index]} for index in (0, -1)]
     unequal_ends = {stride for strides in ends if len(strides) > 1 for stride in strides}
-    return [stride for stride in student.levels if stride in teacher.levels and stride not in unequal_ends]
+    return [stride for stride in student.strides if stride in teacher.strides and stride not in unequal_ends]
 
 
-def _parse_points(
-    outputs: dict[str, Tensor], architecture: Architecture, class_count: int, strides: Sequence[int]
-) -> AnchorPointOutputs:
-    names = dict(zip(architecture.head.levels, build_graph(architecture, class_count).prediction_layers, strict=True))
-    return parse_point_outputs([outputs[names[stride]] for stride in strides], strides)
+def _parse_points(outputs: dict[str, Tensor], graph: Graph, strides: Sequence[int]) -> AnchorPointOutputs:
+    assert isinstance(head := graph.head, PointHead)
+    names = dict(zip(head.strides, graph.prediction_layers, strict=True))
+    return head.parse_points([outputs[names[stride]] for stride in strides], strides)
 
 
 def _compute_feature_loss(student_features: Tensor, teacher_features: Tensor) -> Tensor:

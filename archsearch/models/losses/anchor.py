@@ -11,7 +11,7 @@ from archsearch.models.blocks.anchor_free_head import GridSizes, get_grid_sizes
 from archsearch.models.blocks.anchor_head import get_anchor_sizes, parse_anchor_outputs
 from archsearch.models.constants import get_constant
 from archsearch.space.architecture import Head
-from archsearch.training.losses.anchor_free import (
+from archsearch.models.losses.anchor_free import (
     DetectionLoss,
     Targets,
     compute_ciou_losses,
