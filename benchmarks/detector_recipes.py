@@ -62,7 +62,9 @@ def create_detector(variant: Variant, context: TrainingContext, seed: int) -> De
         levels = tuple(level.model_copy(update={"quality": None}) for level in network.levels)
         network = network.model_copy(update={"levels": levels}).select_levels(network.strides)
     size = match_aspect_ratio((variant.side, variant.side), context.dataset.images)
-    architecture = architecture.with_detector_options(network=network).model_copy(update={"size": size, "apm": variant.apm})
+    architecture = architecture.with_detector_options(network=network).model_copy(
+        update={"size": size, "apm": variant.apm}
+    )
     weights = adapt_classes(imported, context.dataset.classes, seed)
     for name in weights if variant.class_rows == "mean" else ():
         if ".classes." in name:

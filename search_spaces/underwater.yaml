@@ -1,4 +1,4 @@
-# The default search space: Ghost and MobileNet backbones, with APM, AFFM and Mish as choices.
+# The default search space: COCO-pretrained detectors, and Ghost and MobileNet backbones with APM, AFFM and Mish as choices.
 format: 1
 size: {from: 128, to: 768, step: 32}  # each square size is adapted to the dataset's aspect ratio
 apm: {one_of: [false, true]}
@@ -31,6 +31,14 @@ backbone:
         - {depth: {one_of: [2, 3, 4]}, width: {one_of: [48, 64, 80]}, expansion: *expansion}
         - {depth: {one_of: [1, 2]}, width: {one_of: [80, 96, 112]}, expansion: *expansion}
         - {depth: {from: 1, to: 5, step: 1}, width: {one_of: [112, 136, 160]}, expansion: *expansion}
+    # Pretrained detectors, in order of preference. They keep their own neck, head and activation.
+    - family: picodet_s_esnet
+    - family: yolox_nano
+    - family: picodet_s
+    - family: picodet_xs
+    - family: nanodet_plus_m
+    - family: picodet_m
+    - family: yolox_tiny
 
 neck:
   width: {one_of: [48, 64, 80, 96]}

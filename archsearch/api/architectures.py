@@ -76,10 +76,16 @@ def sample(
     given, search_space = validate_arguments(count=count, seed=seed, classes=classes), load_space(space)
     device, rng = load_profile(profile) if profile else None, random.Random(given.seed)
     require_empty_directory(output_directory := Path(out).expanduser())
+    from archsearch.importer.spaces import import_space_networks
+
+    search_space, _ = import_space_networks(search_space)
     architectures = {f"{index:03}": search_space.sample_architecture(rng) for index in range(given.count)}
     with create_directory_atomically(output_directory) as directory:
         for name, architecture in architectures.items():
-            (directory / f"{name}.yaml").write_text(dump_yaml(architecture), encoding="utf-8")
+            named = architecture.with_detector_options(network=None) if architecture.detector else architecture
+            (directory / f"{name}.yaml").write_text(
+                dump_yaml(named, exclude_none=bool(named.detector)), encoding="utf-8"
+            )
             if onnx:
                 from archsearch.export.onnx_exporter import export_untrained_onnx
 

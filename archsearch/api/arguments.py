@@ -14,7 +14,7 @@ from pydantic import AfterValidator, Field, model_validator
 from archsearch.errors import InputError
 from archsearch.execution.address import parse_ray_address
 from archsearch.schemas.recipe import PresetName, Seed
-from archsearch.space.architecture import Size
+from archsearch.space.architecture import PruningFraction, Size
 from archsearch.utils import limits
 from archsearch.utils.documents import FrozenModel, validate_model
 from archsearch.utils.units import Budget, Duration
@@ -37,6 +37,7 @@ class Arguments(FrozenModel):
     freeze: Annotated[float, Field(ge=0, le=1)] | None = None
     lr: Annotated[float, Field(gt=0, le=1)] | None = None
     batch: Annotated[int, Field(ge=1, le=_MAX_BATCH_SIZE)] | None = None
+    prune: PruningFraction = 0
     device: Annotated[str, AfterValidator(_validate_device_name)] | None = None
     ray: str | None = None
     trial: Annotated[int, Field(ge=0)] | None = None
@@ -73,4 +74,4 @@ def require_data_paths(data: str | Path | Iterable[str | Path]) -> None:
 
 def require_weights_directory(directory: Path | None) -> None:
     if directory and not directory.is_dir():
-        raise InputError(f"weights: {directory} is not a directory; give one with timm's weights as NAME.safetensors")
+        raise InputError(f"weights: {directory} is not a directory; give one that has the weights' files")

@@ -37,8 +37,12 @@ def profile(
     if config.calibrate:
         load_profile(config.calibrate)
     create_directory(path.parent)
+    from archsearch.importer.spaces import import_space_networks
     from archsearch.workflow.profiler import measure_profile, process_kit
 
+    search_space, notes = import_space_networks(search_space)
+    for note in notes:
+        watcher.note(note)
     if kit:
         result = process_kit(config, search_space, given.seed, Path(kit).expanduser(), watcher)
     else:

@@ -33,6 +33,7 @@ def train(
     freeze: float | None = None,
     lr: float | None = None,
     batch: int | None = None,
+    prune: float | None = None,
     device: str | None = None,
     size: SizeArgument | None = None,
     budget: str | None = None,
@@ -45,13 +46,14 @@ def train(
     unlabeled: DataPaths = (),
     watcher: Watcher | None = None,
 ) -> ModelCard:
-    """Train an architecture from ImageNet weights, or a bundle or a run's best from its own. A repeated call resumes.
+    """Train an architecture, a pretrained detector, an ONNX file, a bundle or a run's best. A repeated call resumes.
 
     Training ends after `time` or `epochs`, whichever is first; by default after the preset's epochs, or 30 minutes.
     `freeze` is the first fraction of it, in which the backbone is frozen. With a `budget`, the input size is the
     largest that fits on the device of `profile`. The classes in `drop` are left out. `lr` is the peak learning rate of
     the neck and head, `batch` the batch size, and `device` one of `cpu`, `cuda`, `cuda:N` and `mps`.
-    `teacher` is "auto", "none" or a bundle to distill from. It labels the images and videos in `unlabeled`.
+    `prune` is the fraction of a pretrained detector's predicted latency to remove, by pruning channels. `teacher` is
+    "auto", "none", or a bundle or ONNX file to distill from. It labels the images and videos in `unlabeled`.
     """
     start_time, output_directory = monotonic(), Path(out).expanduser()
     given = validate_arguments(
@@ -61,6 +63,7 @@ def train(
         freeze=freeze,
         lr=lr,
         batch=batch,
+        prune=prune,
         device=device,
         size=size,
         budget=budget,
@@ -75,6 +78,10 @@ def train(
         require_weights_directory(weights_directory)
     loaded, detector = load_model_source(bundle or architecture, weights_directory)
     is_pretrained = pretrained and bool(bundle or detector or get_family(loaded.family).weights)
+    if given.prune:
+        if not loaded.detector:
+            raise InputError(f"prune: is for pretrained detectors, and {architecture} has a {loaded.family} backbone")
+        loaded = loaded.with_detector_options(prune=given.prune)
     if given.freeze and not is_pretrained:
         raise InputError("freeze: this backbone starts from scratch, so it has no weights to keep; omit --freeze")
     require_output_directory(output_directory)

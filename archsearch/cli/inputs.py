@@ -55,7 +55,7 @@ def profile_device(
 
 
 def list_builtin_files(as_json: options.Json = False) -> None:
-    """List built-in recipes, spaces, architectures and profiles."""
+    """List built-in recipes, spaces, architectures, detectors and profiles."""
     console.print_result(as_json, views.print_builtin_files, archsearch.list_shipped())
 
 

@@ -13,7 +13,7 @@ DATA = Option(metavar="PATH", help="A dataset's directory, data.yaml or COCO fil
 SEED = Option(metavar="N", help="The random seed.")
 
 Architecture = Annotated[
-    str, Argument(metavar="ARCH", help="An architecture file, a built-in name, a bundle or a run.")
+    str, Argument(metavar="ARCH", help="A built-in name, an ONNX or YAML file, a bundle or a run.")
 ]
 Confidence = Annotated[float | None, Option(metavar="0..1", help="The threshold. [default: the model's best F1]")]
 Device = Annotated[
@@ -26,7 +26,7 @@ Profile = Annotated[str | None, Option(metavar="P", help="The device's profile: 
 Size = Annotated[str | None, Option(metavar="N|HxW", help="The input size. [default: the architecture's]")]
 Teacher = Annotated[
     str | None,
-    Option(metavar="auto|none|BUNDLE", help="The model to distill from. [default: auto, a ViT where it pays]"),
+    Option(metavar="auto|none|MODEL", help="The model to distill from. [default: auto, a ViT where it pays]"),
 ]
 Unlabeled = Annotated[
     list[str] | None, Option(metavar="PATH", help="Images or videos for the teacher to label. May be repeated.")

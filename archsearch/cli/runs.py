@@ -37,7 +37,7 @@ def run_search(
     ssh: Annotated[str | None, Option(metavar="HOST", help="A board to measure the finalists on.")] = None,
     start_from: Annotated[
         str | None,
-        Option("--from", metavar="BUNDLE", help="Start from the weights of this bundle, or of a run's best."),
+        Option("--from", metavar="MODEL", help="Start from this ONNX detector, bundle or run's best."),
     ] = None,
     teacher: options.Teacher = None,
     unlabeled: options.Unlabeled = None,

@@ -21,10 +21,13 @@ def train_model(
     ] = None,
     learning_rate: Annotated[
         float | None,
-        Option("--lr", metavar="RATE", help="The peak learning rate. [default: 0.005; from scratch: 0.008]"),
+        Option("--lr", metavar="RATE", help="The peak learning rate. [default: by the initial weights]"),
     ] = None,
     batch_size: Annotated[
         int | None, Option("--batch", metavar="N", help="The batch size. [default: 8 or 16; on CUDA: 32]")
+    ] = None,
+    prune: Annotated[
+        float | None, Option(metavar="0..0.9", help="The fraction of a pretrained detector's latency to prune.")
     ] = None,
     device: options.Device = None,
     drop: Annotated[list[str] | None, Option(metavar="CLASS", help="A class to exclude. May be repeated.")] = None,
@@ -32,8 +35,8 @@ def train_model(
     budget: Annotated[str | None, Option(metavar="33ms|30fps", help="Use the largest input size within this.")] = None,
     profile: options.Profile = None,
     seed: Annotated[int, options.SEED] = 0,
-    pretrained: Annotated[bool, Option(help="Start from ImageNet weights, or the bundle's.")] = True,
-    weights: Annotated[Path | None, Option(metavar="DIR", help="Local ImageNet weights, instead of the hub.")] = None,
+    pretrained: Annotated[bool, Option(help="Start from pretrained weights, or the bundle's.")] = True,
+    weights: Annotated[Path | None, Option(metavar="DIR", help="Local weights, instead of downloads.")] = None,
     teacher: options.Teacher = None,
     unlabeled: options.Unlabeled = None,
     as_json: options.Json = False,
@@ -46,6 +49,7 @@ def train_model(
         freeze=freeze,
         lr=learning_rate,
         batch=batch_size,
+        prune=prune,
         device=device,
         drop=drop,
         size=size,

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import onnx
@@ -38,6 +39,7 @@ class ImportedDetector:
     size: tuple[int, int]  # the file's input height and width
 
 
+@lru_cache(maxsize=8)
 def convert_detector(content: bytes, source: object, entry: DetectorEntry | None = None) -> ImportedDetector:
     """Errors name `source`. Without an `entry`, the input normalization is that of the layout's makers."""
     model = parse_onnx(content, source)
@@ -153,7 +155,7 @@ def _create_weights(
         for role, prediction in level._asdict().items()
         if prediction
     }
-    weights = {}
+    weights: dict[str, np.ndarray] = {}
     for layer in network.layers:
         if layer.norm:
             weight, bias = convolutions[layer.name]

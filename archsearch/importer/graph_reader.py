@@ -226,7 +226,9 @@ class GraphReader:
         if not (is_phase.all() and np.array_equal(x.ids[0], origins.ids[:, None, None] + grid)):
             return None
         merged = np.zeros((len(weight), 3, 2 * weight.shape[2], 2 * weight.shape[3]), np.float32)
-        for index, (channel, row, column) in enumerate(zip(origins.channels, origins.rows, origins.columns, strict=True)):
+        for index, (channel, row, column) in enumerate(
+            zip(origins.channels, origins.rows, origins.columns, strict=True)
+        ):
             merged[:, channel, row::2, column::2] += weight[:, index]
         return image.to_view(), merged
 

@@ -91,7 +91,7 @@ class LayerTable:
     def to_feature_map(self, view: View) -> FeatureMap:
         """Raise UnsupportedError unless `view` is (1, C, H, W) and has whole, unchanged channels."""
         if view.ids.ndim == 4 and len(view.ids) == 1 and view.ids.size and view.scale == 1:
-            features = FeatureMap(View(view.ids[0, :, 0, 0]).channels, view.ids.shape[2:])  # type: ignore[arg-type]
+            features = FeatureMap(View(view.ids[0, :, 0, 0]).channels, view.ids.shape[2:])
             sizes = {self.outputs[self.get_layer_name(channel)].size for channel in features.channels}
             if sizes == {features.size} and np.array_equal(features.to_view().ids, view.ids):
                 return features

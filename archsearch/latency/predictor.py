@@ -45,7 +45,11 @@ class LatencyPredictor:
             if len(self._cache) >= _MAX_CACHED_COSTS:
                 self._cache.clear()
             traces = trace_architecture(architecture, self.class_count)
-            cost = self._cache[architecture] = predict_trace_cost(self.profile, traces.values())
+            cost = predict_trace_cost(self.profile, traces.values())
+            if architecture.detector and (fraction := architecture.detector.prune):  # which training will remove
+                latencies = {key: (1 - fraction) * getattr(cost, key) for key in ("latency_ms", "latency_upper_ms")}
+                cost = cost.model_copy(update=latencies)
+            self._cache[architecture] = cost
         return cost
 
     def predict_blocks(self, architecture: Architecture) -> list[TimedBlock]:

@@ -43,7 +43,7 @@ def _format_value(value: object) -> str:
 
 def _describe_architecture(architecture: Architecture) -> dict[str, str]:
     other_keys = architecture.model_dump(
-        exclude={"format": True, "size": True, "backbone": True, "head": {"anchor_sizes"}}
+        exclude={"format": True, "size": True, "backbone": True, "head": {"anchor_sizes"}, "detector": {"network"}}
     )
     values = {
         "family": architecture.family,
@@ -52,4 +52,4 @@ def _describe_architecture(architecture: Architecture) -> dict[str, str]:
         "backbone widths": [stage.width for stage in architecture.stages],
         **{path: architecture.get_value(path) for path in flatten_document(other_keys)},
     }
-    return {name: _format_value(value) for name, value in values.items() if value is not None}
+    return {name: _format_value(value) for name, value in values.items() if value not in (None, [])}

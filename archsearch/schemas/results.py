@@ -52,8 +52,8 @@ class ScoredSubset(FrozenModel):
 
 
 class TeacherCard(FrozenModel):
-    kind: Literal["fine-tuned", "frozen", "bundle"]  # how its ViT was trained, or that it is a given bundle
-    name: str  # of the ViT, or of the bundle's directory
+    kind: Literal["fine-tuned", "frozen", "bundle"]  # how its ViT was trained, or that it is a given model
+    name: str  # of the ViT, the bundle's directory or the ONNX file
     val: Score
     val_image_count: int
     training_seconds: float
@@ -62,7 +62,7 @@ class TeacherCard(FrozenModel):
     @property
     def findings(self) -> list[str]:
         """Sentences on the teacher, and on the frames that it labeled."""
-        kind = "a given bundle" if self.kind == "bundle" else f"a detector on a {self.kind} ViT"
+        kind = "a given model" if self.kind == "bundle" else f"a detector on a {self.kind} ViT"
         findings = [
             f"The teacher is {self.name}, {kind}, trained for {format_duration(self.training_seconds)}. It scores "
             f"mAP50 {100 * self.val.map50:.1f} and mAP50-95 {100 * self.val.map50_95:.1f} on "

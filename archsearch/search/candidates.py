@@ -87,7 +87,9 @@ def select_candidates(
     feasible, notes = {}, []
     for name, subspace in subspaces.items():
         for family in subspace.families:
-            if solver.fit_input_size(solver.find_fastest(branch := subspace.select_family(family))):
+            # A pretrained detector has none of the keys of a neck or a head, and so meets no constraint on them.
+            branch = space.select_family(family).constrain(finalists[name])
+            if branch and solver.fit_input_size(solver.find_fastest(branch)):
                 feasible[name] = finalists[name]
                 branches.setdefault(family, [space.select_family(family)]).extend([branch] if finalists[name] else [])
         if name not in feasible:

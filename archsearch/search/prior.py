@@ -49,6 +49,8 @@ _OPTION_PATHS = (
 )
 _SMALL_BOX_STRIDES, _LARGE_BOX_STRIDES = 2, 8  # a box's side, in the finest and in the coarsest stride
 _MAX_IMAGE_COUNT = 2000
+# For a pretrained detector, in place of the neck's and head's terms: those of `plain` (0.5), and the gain over it.
+_DETECTOR_OFFSET = 1.0
 _REFERENCE_MACS_PER_PIXEL = 5300  # those of `plain`
 # The change in log mAP50-95 per log MACs per pixel, below and above the reference. The first is the gain from further
 # samples. The second also offsets the coefficients, which overrate capacity because short trainings exaggerate it;
@@ -76,18 +78,23 @@ class AccuracyPrior:
 
     def compute_features(self, architecture: Architecture) -> dict[str, float]:
         """An option's indicator is named `PATH=VALUE`, and is present only if the architecture has that option."""
-        neck, head = architecture.neck, architecture.head
+        neck, head, levels = architecture.neck, architecture.head, architecture.levels
         box_sides = (self._relative_sides * architecture.size).min(1).clip(1)  # letterboxed, in input pixels
+        shared_features = {
+            "log_macs": log(self._predict_cost(architecture).macs),
+            "log_box_side": float(np.log(box_sides).mean()),
+            "small_box_fraction": float((box_sides < _SMALL_BOX_STRIDES * levels[0]).mean()),
+            "large_box_fraction": float((box_sides > _LARGE_BOX_STRIDES * levels[-1]).mean()),
+            "pretrained": architecture.family in self._pretrained_families,
+            **{f"{path}={architecture.get_value(path)}": 1 for path in _OPTION_PATHS},
+        }
+        if not (neck and head):
+            return shared_features
         stage_fractions = [
             max(1, stage.depth) / full.depth * stage.width / full.width * stage.expansion
             for stage, full in zip(architecture.stages, Backbone(family=architecture.family).all_stages, strict=False)
         ]
-        return {
-            "log_macs": log(self._predict_cost(architecture).macs),
-            "log_box_side": float(np.log(box_sides).mean()),
-            "small_box_fraction": float((box_sides < _SMALL_BOX_STRIDES * head.levels[0]).mean()),
-            "large_box_fraction": float((box_sides > _LARGE_BOX_STRIDES * head.levels[-1]).mean()),
-            "pretrained": architecture.family in self._pretrained_families,
+        return shared_features | {
             "log_backbone_fraction": fmean(map(log, stage_fractions or [1])),
             "log_neck_width": log(neck.width),
             "log_neck_depth": log(neck.depth),
@@ -98,13 +105,13 @@ class AccuracyPrior:
             "truncated": len(architecture.stages) < len(Backbone(family=architecture.family).all_stages),
             "anchors": head.anchors > 0,
             "affm_fraction": fmean([fusion == "affm" for fusion in architecture.fusions] or [0]),
-            **{f"{path}={architecture.get_value(path)}": 1 for path in _OPTION_PATHS},
         }
 
     def predict_score(self, architecture: Architecture) -> float:
         """Return the expected final log mAP50-95, up to a constant that depends on the dataset and training time."""
         features = self.compute_features(architecture)
         at_equal_samples = sum(self._coefficients.get(name, 0) * value for name, value in features.items())
+        at_equal_samples += _DETECTOR_OFFSET * bool(architecture.detector)
         return at_equal_samples + self.predict_speed_effect(architecture)
 
     def predict_speed_effect(self, architecture: Architecture) -> float:

@@ -6,11 +6,26 @@ from functools import partial
 from math import prod, sqrt
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, SerializerFunctionWrapHandler, model_serializer, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 from pydantic.json_schema import SkipJsonSchema
 
 from archsearch.errors import InputError
-from archsearch.space.families import DETECTOR_FILES, FAMILIES, ONNX_PREFIX, TIMM_PREFIX, FamilyName, get_family, is_detector_family
+from archsearch.space.families import (
+    DETECTOR_FILES,
+    FAMILIES,
+    ONNX_PREFIX,
+    TIMM_PREFIX,
+    FamilyName,
+    get_family,
+    is_detector_family,
+)
 from archsearch.space.layouts import NECK_LAYOUTS, LayoutName
 from archsearch.space.network import Network
 from archsearch.utils import limits
@@ -59,6 +74,7 @@ def _validate_family_name(name: str) -> str:
 
 Channels = Annotated[int, Field(ge=8, le=limits.MAX_CHANNELS), AfterValidator(partial(_validate_multiple, 8))]
 Depth = Annotated[int, Field(ge=1, le=limits.MAX_DEPTH)]
+PruningFraction = Annotated[float, Field(ge=0, le=0.9)]
 Ratio = Annotated[float, Field(gt=0, le=1)]
 Side = Annotated[int, Field(ge=64, le=limits.MAX_INPUT_SIDE), AfterValidator(partial(_validate_multiple, SIZE_STEP))]
 # (height, width) in pixels
@@ -77,7 +93,9 @@ class Stage(FrozenModel):
 
 class Backbone(FrozenModel):
     family: Annotated[
-        FamilyName, AfterValidator(_validate_family_name), Field(examples=[*FAMILIES, *DETECTOR_FILES, f"{TIMM_PREFIX}resnet18"])
+        FamilyName,
+        AfterValidator(_validate_family_name),
+        Field(examples=[*FAMILIES, *DETECTOR_FILES, f"{TIMM_PREFIX}resnet18"]),
     ]
     stages: tuple[Stage, ...] = ()  # omitted trailing stages have their full size
     # The largest depthwise kernel. 3 keeps the center of the 5×5 kernels of MobileNetV4 and Ghost.
@@ -148,7 +166,7 @@ class DetectorOptions(FrozenModel):
     levels: Literal["all"] | Annotated[tuple[int, ...], Field(min_length=1)] = "all"  # the strides that predict
     activation: Literal["original", "relu"] = "original"
     # The fraction of its predicted latency that training removes by pruning channels. A trained model has 0.
-    prune: Annotated[float, Field(ge=0, le=0.8)] = 0
+    prune: PruningFraction = 0
     network: SkipJsonSchema[Network | None] = None  # from the detector's file; a bundle stores it
 
 
@@ -212,7 +230,8 @@ class Architecture(FrozenModel):
         """The layers that a pretrained detector is built from, after the changes of `detector`."""
         if not self.detector:
             return None
-        assert (network := self.detector.network), f"the file of {self.family} has not been imported"
+        network = self.detector.network
+        assert network, f"the file of {self.family} has not been imported"
         network = network if self.detector.levels == "all" else network.select_levels(self.detector.levels)
         return network if self.detector.activation == "original" else network.replace_activations()
 

@@ -87,10 +87,12 @@ class Network(FrozenModel):
     @model_validator(mode="after")
     def _validate_references(self) -> Self:
         names = {INPUT_LAYER}
-        for consumer in (*self.layers, *self.levels):
-            if unknown := set(consumer.inputs) - names:
+        for name, inputs in [(layer.name, layer.inputs) for layer in self.layers] + [
+            ("", level.inputs) for level in self.levels
+        ]:
+            if unknown := set(inputs) - names:
                 raise ValueError(f'"{min(unknown)}" is used as an input, but is not an earlier layer')
-            names.update([consumer.name] if isinstance(consumer, NetworkLayer) else [])
+            names.add(name)
         return self
 
     @property

@@ -2,14 +2,14 @@
 
 import random
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from math import prod
 from pathlib import Path
 from typing import Any
 
 from archsearch.errors import InputError
-from archsearch.space.architecture import Architecture, Constraints
+from archsearch.space.architecture import BACKBONE_FAMILY_KEYS, Architecture, Constraints
 from archsearch.space.choices import (
     Choice,
     Label,
@@ -21,7 +21,8 @@ from archsearch.space.choices import (
     parse_tree,
     resolve_choices,
 )
-from archsearch.space.families import FamilyName
+from archsearch.space.families import FamilyName, is_detector_family
+from archsearch.space.network import Network
 from archsearch.utils.builtin_files import BuiltinKind, list_accepted_names, resolve_file
 from archsearch.utils.documents import read_yaml, validate_model
 
@@ -30,6 +31,7 @@ from archsearch.utils.documents import read_yaml, validate_model
 class SearchSpace:
     root: dict[str, Any]  # the tree that `parse_tree` returns
     source: str  # the file name, for error messages
+    networks: Mapping[FamilyName, Network] = field(default_factory=dict)  # of its pretrained detectors, once imported
 
     @cached_property
     def choices(self) -> tuple[Choice, ...]:
@@ -38,10 +40,12 @@ class SearchSpace:
     @property
     def combination_count(self) -> int:
         """An upper bound on distinct networks: combinations that differ only in a truncated stage are identical."""
-        return count_combinations(self.root)
+        return sum(count_combinations(self.select_family(family).root) for family in self.families)
 
     def build_architecture(self, select_label: Callable[[Choice], Label]) -> Architecture:
-        return validate_model(Architecture, resolve_choices(self.root, select_label), self.source).canonicalize()
+        architecture = validate_model(Architecture, resolve_choices(self.root, select_label), self.source)
+        network = self.networks.get(architecture.family)
+        return architecture.with_network(network, self.source) if network else architecture.canonicalize()
 
     def find_nearest(self, labels: Mapping[str, Label]) -> Architecture:
         """Build the architecture with `labels`, by choice name. A missing or invalid label selects the first option."""
@@ -85,9 +89,27 @@ class SearchSpace:
         return replace(self, root=root)
 
     def select_family(self, family: FamilyName) -> "SearchSpace":
+        """Return the family's subspace, without the keys that only the other kind of family has."""
         subspace = self.constrain({"backbone.family": family})
         assert subspace is not None, f"{self.source} has no backbone family {family}"
-        return subspace
+        unused_keys = BACKBONE_FAMILY_KEYS if is_detector_family(family) else ("detector",)
+        return replace(subspace, root={key: node for key, node in subspace.root.items() if key not in unused_keys})
+
+    def with_networks(self, networks: Mapping[FamilyName, Network]) -> "SearchSpace":
+        """Return the space whose pretrained detectors are exactly the keys of `networks`. It must keep a family."""
+        families = [family for family in self.families if family in networks or not is_detector_family(family)]
+        families += [family for family in networks if family not in families]
+        if tuple(families) == self.families:
+            return replace(self, networks=networks)
+        options = tuple({"family": family} | self._get_backbone_keys(family) for family in families)
+        choice = Choice("backbone.family", "backbone.family", options)
+        return replace(self, root=self.root | {"backbone": choice}, networks=networks)
+
+    def _get_backbone_keys(self, family: FamilyName) -> dict[str, Any]:
+        """Return the keys beside `family` in its branch of `backbone`."""
+        node = self.select_family(family).root["backbone"] if family in self.families else {}
+        branch = node.options[0] if isinstance(node, Choice) else node
+        return {key: child for key, child in branch.items() if key != "family"}
 
     def get_labels(self, architecture: Architecture) -> dict[str, Label]:
         """Return the label of each option that `architecture` uses, by choice name."""

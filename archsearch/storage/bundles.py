@@ -25,14 +25,28 @@ def find_bundle(model: str | Path) -> Path | None:
     return path if (path / CARD_FILE).is_file() else None
 
 
+def find_trained_model(model: str | Path) -> Path | None:
+    """Return the complete bundle that `model` names, or else `model` if it is an ONNX file, or else None."""
+    if bundle := find_bundle(model):
+        require_training_files(bundle)
+        return bundle
+    path = Path(model).expanduser()
+    return path if path.suffix.lower() == ".onnx" and path.is_file() else None
+
+
+def list_model_files(model: Path) -> list[Path]:
+    """Return the files that training continues from. model: a bundle or an ONNX file."""
+    return [model] if model.is_file() else [model / name for name in TRAINING_FILES]
+
+
 def require_training_files(bundle: Path) -> None:
     for name in TRAINING_FILES:
         if not (bundle / name).is_file():
             raise InputError(f"{bundle}: has no {name}, so training cannot start from it; give a complete bundle")
 
 
-def compute_bundle_fingerprint(bundle: Path) -> str:
-    contents = (read_bytes(bundle / name, limits.MAX_MODEL_BYTES) for name in TRAINING_FILES)
+def compute_model_fingerprint(model: Path) -> str:
+    contents = (read_bytes(path, limits.MAX_MODEL_BYTES) for path in list_model_files(model))
     return compute_fingerprint(*(hashlib.blake2b(content).hexdigest() for content in contents))
 
 

@@ -8,8 +8,9 @@ from archsearch.schemas.device import ProfilingConfig
 from archsearch.schemas.profile import Profile, load_profile
 from archsearch.schemas.recipe import Recipe
 from archsearch.space.architecture import Architecture
+from archsearch.space.families import is_detector_family
 from archsearch.space.search_space import SearchSpace, load_architecture, load_builtin_architecture, load_space
-from archsearch.storage.bundles import find_bundle, require_training_files
+from archsearch.storage.bundles import find_trained_model
 from archsearch.storage.run_directory import RunDirectory
 
 
@@ -17,7 +18,7 @@ class RecipeFiles(NamedTuple):
     space: SearchSpace
     device: Profile | ProfilingConfig
     baseline: Architecture | None
-    initial_bundle: Path | None  # of `start_from`
+    initial_model: Path | None  # of `start_from`: a bundle or an ONNX file
     stored_fingerprints: dict[str, str]  # of the inputs that a started run takes from its own copies
 
 
@@ -33,21 +34,35 @@ def load_recipe_files(recipe: Recipe, run_directory: RunDirectory, *, always_use
                 sources[key] = run_directory.find_copy(key, source)
                 fingerprints |= {key: run_directory.state.fingerprints[key]} if is_builtin or key == "profile" else {}
     space = load_space(sources["space"])
+    _require_searchable(space)
     device = load_profile(sources["profile"]) if isinstance(sources["profile"], str) else sources["profile"]
     baseline = load_builtin_architecture(sources["baseline"]) if sources["baseline"] else None
     path, copy = recipe.start_from, run_directory.initial_bundle
     if path and stored_recipe and path == stored_recipe.start_from and copy.is_dir():
-        path = copy if always_use_copies or not path.exists() else path
-    return RecipeFiles(space, device, baseline, _find_initial_bundle(path, space) if path else None, fingerprints)
+        path = next(copy.glob("*.[oO][nN][nN][xX]"), copy) if always_use_copies or not path.exists() else path
+    return RecipeFiles(space, device, baseline, _find_initial_model(path, space) if path else None, fingerprints)
 
 
-def _find_initial_bundle(path: Path, space: SearchSpace) -> Path:
-    if not (bundle := find_bundle(path)):
-        raise InputError(f"start_from: {path} is not a bundle or the directory of a finished run")
-    require_training_files(bundle)
-    if (family := load_architecture(bundle).family) not in space.families:
+def _find_initial_model(path: Path, space: SearchSpace) -> Path:
+    """A pretrained detector's family is added to the space, so only a backbone must be in it already."""
+    if not (model := find_trained_model(path)):
+        raise InputError(f"start_from: {path} is not a bundle, an ONNX file or the directory of a finished run")
+    if (
+        model.is_dir()
+        and not is_detector_family(family := load_architecture(model).family)
+        and family not in space.families
+    ):
         raise InputError(
-            f"start_from: {bundle} has a {family} backbone, which {space.source} does not search; "
+            f"start_from: {model} has a {family} backbone, which {space.source} does not search; "
             "add that family to the search space, or continue the model with `archsearch train`"
         )
-    return bundle
+    return model
+
+
+def _require_searchable(space: SearchSpace) -> None:
+    for architecture in space.covering_architectures:
+        if (options := architecture.detector) and (options.prune or options.activation != "original"):
+            raise InputError(
+                f"{space.source}: detector.{'prune' if options.prune else 'activation'}: is not searched; "
+                "apply it with `archsearch train`, and give that bundle as --from"
+            )

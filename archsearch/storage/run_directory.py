@@ -14,10 +14,18 @@ from archsearch.schemas.profile import Profile, load_profile
 from archsearch.schemas.recipe import Recipe, update_recipe
 from archsearch.schemas.results import Summary
 from archsearch.schemas.run_state import InheritedSupernet, RunState
+from archsearch.space.network import Network
 from archsearch.storage.migrations import migrate_state
 from archsearch.storage.results import RECIPE_FILE, REPORT_DATA_DIRECTORY, REPORT_FILE, SUMMARY_FILE, read_summary
 from archsearch.storage.trial_table import TRIALS_FILE
-from archsearch.utils.documents import dump_yaml, flatten_document, read_json_model, read_yaml, validate_model
+from archsearch.utils.documents import (
+    FrozenModel,
+    dump_yaml,
+    flatten_document,
+    read_json_model,
+    read_yaml,
+    validate_model,
+)
 from archsearch.utils.filesystem import (
     create_directory,
     create_directory_atomically,
@@ -28,11 +36,16 @@ from archsearch.utils.filesystem import (
 )
 from archsearch.utils.units import parse_duration
 
-TEACHER_CARD_FILE = "teacher.json"
+TEACHER_CARD_FILE, _NETWORKS_FILE = "teacher.json", "detectors.json"
 _STATE_FILE, _PROFILE_FILE, _LOCK_FILE = "state.json", "profile.yaml", ".lock"
 # Recipe keys that give a location. Their content is compared by fingerprint.
 _LOCATION_KEYS = ("data", "space", "profile", "baseline", "weights", "ssh", "start_from", "teacher", "unlabeled")
 _RESULT_NAMES = (SUMMARY_FILE, REPORT_FILE, TRIALS_FILE, RECIPE_FILE, "models", REPORT_DATA_DIRECTORY)
+
+
+class _Networks(FrozenModel):
+    format: Literal[1] = 1
+    networks: dict[str, Network]
 
 
 class RunDirectory:
@@ -75,6 +88,14 @@ class RunDirectory:
     def read_profile(self) -> Profile | None:
         """Return the profile that the run started with."""
         return load_profile(self.path / _PROFILE_FILE) if (self.path / _PROFILE_FILE).is_file() else None
+
+    def read_networks(self) -> dict[str, Network] | None:
+        """Return those of the pretrained detectors that the run started with, by family."""
+        path = self.path / _NETWORKS_FILE
+        return read_json_model(_Networks, path).networks if path.is_file() else None
+
+    def write_networks(self, networks: Mapping[str, Network]) -> None:
+        write_file(self.path / _NETWORKS_FILE, _Networks(networks=networks).model_dump_json())
 
     def read_summary(self) -> Summary | None:
         """Return None unless the run is finished."""

@@ -13,9 +13,9 @@ from archsearch.data.augmentation import BatchPlan, BatchSampler
 from archsearch.inference.images import PADDING_VALUE
 from archsearch.models.detector import Detector
 from archsearch.models.device import ComputeDevice
+from archsearch.models.losses.anchor_free import Targets
 from archsearch.models.packed_maps import PackedMaps, Tiles
 from archsearch.models.vit_detector import TOKEN_CACHE_STRIDE, VitDetector
-from archsearch.models.losses.anchor_free import Targets
 
 _MAX_RESIDENT_BYTES, _MAX_RESIDENT_FRACTION = 8e9, 0.15  # the fraction is of the GPU's free memory
 _MIN_TARGET_CAPACITY = 64

@@ -85,7 +85,9 @@ class TrainingContext:
         size, config = detector.architecture.size, policy.get_config(inf)
         crop_pixels = prod(self.trainer.sampler.get_crop_size(size, config.crop_size))
         config = replace(config, batch_size=max(4, _RESTORATION_PIXELS // crop_pixels))
-        restore_batch_norm(detector, self.trainer.loader.upload_crops(self.trainer.sample_batch(size, config, 0)).images)
+        restore_batch_norm(
+            detector, self.trainer.loader.upload_crops(self.trainer.sample_batch(size, config, 0)).images
+        )
         return detector
 
     def score_detector(self, detector: Detector, evaluator: CocoEvaluator) -> Score:

@@ -11,10 +11,10 @@ from torch.nn import functional as F
 from archsearch.models.blocks.anchor_free_head import AnchorPointOutputs
 from archsearch.models.builder import build_graph
 from archsearch.models.detector import Detector
-from archsearch.space.architecture import Architecture
 from archsearch.models.graph import Graph
 from archsearch.models.heads import DetectionHead, PointHead
 from archsearch.models.losses.anchor_free import compute_box_losses, to_corner_boxes
+from archsearch.space.architecture import Architecture
 
 _RIDGE_PENALTY = 1e-2  # relative to the mean diagonal of the Gram matrix
 _MAX_FEATURE_SAMPLES = 8192  # spatial positions per batch; larger feature maps are subsampled
@@ -70,7 +70,8 @@ def _select_common_strides(student: DetectionHead, teacher: DetectionHead) -> li
 
 
 def _parse_points(outputs: dict[str, Tensor], graph: Graph, strides: Sequence[int]) -> AnchorPointOutputs:
-    assert isinstance(head := graph.head, PointHead)
+    head = graph.head
+    assert isinstance(head, PointHead)
     names = dict(zip(head.strides, graph.prediction_layers, strict=True))
     return head.parse_points([outputs[names[stride]] for stride in strides], strides)
 

@@ -1,4 +1,4 @@
-"""A trained bundle as the initial weights of a training whose classes may differ."""
+"""A trained bundle or ONNX detector as the initial weights of a training whose classes may differ."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,37 +7,43 @@ from typing import Self
 import torch
 
 from archsearch.export.weights import load_detector
+from archsearch.importer.conversion import ImportedDetector
+from archsearch.importer.sources import load_model_source
 from archsearch.inference.model import CARD_FILE
 from archsearch.models.detector import Detector
 from archsearch.models.supernet import Supernet
 from archsearch.schemas.results import ModelCard
 from archsearch.space.architecture import Architecture
-from archsearch.space.search_space import load_architecture
+from archsearch.training.pretrained_detector import create_source_detector, match_classes
 from archsearch.utils.documents import read_json_model
 
 
 @dataclass(frozen=True)
 class InitialModel:
-    bundle: Path
+    path: Path  # a bundle or an ONNX file
     architecture: Architecture
-    bundle_class_count: int
-    class_map: dict[int, int]  # from the new class indices to the bundle's, for the names that both have
+    source_class_count: int
+    class_map: dict[int, int]  # from the new class indices to the source's, for the names that both have
     class_count: int  # of the new dataset
+    imported: ImportedDetector | None = None  # of an ONNX file
 
     @classmethod
-    def from_bundle(cls, bundle: Path, classes: tuple[str, ...]) -> Self:
-        known, architecture = read_json_model(ModelCard, bundle / CARD_FILE).classes, load_architecture(bundle)
+    def from_path(cls, path: Path, classes: tuple[str, ...]) -> Self:
+        architecture, imported = load_model_source(path)
+        source_classes = imported.classes if imported else read_json_model(ModelCard, path / CARD_FILE).classes
         # Other classes have other boxes, so their anchors are fitted again.
-        architecture = architecture if set(known) == set(classes) else architecture.with_anchor_sizes(())
-        class_map = {index: known.index(name) for index, name in enumerate(classes) if name in known}
-        return cls(bundle, architecture, len(known), class_map, len(classes))
+        architecture = architecture if set(source_classes) == set(classes) else architecture.with_anchor_sizes(())
+        class_map = match_classes(classes, source_classes)
+        return cls(path, architecture, len(source_classes), class_map, len(classes), imported)
 
     def transfer_weights(self, detector: Detector) -> Detector:
-        """Load the bundle's weights into `detector`, which has its layers and the new classes."""
-        detector.transfer_weights(load_detector(self.bundle, self.bundle_class_count), self.class_map)
+        """Load the source's weights into `detector`, which has its layers and the new classes."""
+        imported = self.imported
+        source = create_source_detector(imported) if imported else load_detector(self.path, self.source_class_count)
+        detector.transfer_weights(source, self.class_map)
         return detector
 
     def create_detector(self, seed: int) -> Detector:
-        """Return the model with the new classes, on the CPU. `seed` initializes the classes that the bundle lacks."""
+        """Return the model with the new classes, on the CPU. `seed` initializes the classes that the source lacks."""
         supernet = Supernet([self.architecture], self.class_count, torch.device("cpu"), seed)
         return self.transfer_weights(supernet.extract_subnet(self.architecture))

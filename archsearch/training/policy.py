@@ -44,7 +44,9 @@ class TrainingPolicy:
         """
         family = architectures[0].family
         if is_detector_family(family):
-            return cls(pretrained, _FROZEN_DETECTOR_STAGES if pretrained and not on_gpu else 0, on_gpu, seed, is_detector=True)
+            return cls(
+                pretrained, _FROZEN_DETECTOR_STAGES if pretrained and not on_gpu else 0, on_gpu, seed, is_detector=True
+            )
         early_stages = tuple(
             stage
             for index, stage in enumerate(Backbone(family=family).all_stages)

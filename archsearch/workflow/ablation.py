@@ -91,7 +91,9 @@ def _select_pairs(run: FinishedRun, architecture_count: int) -> dict[Variation, 
     pairs: dict[Variation, list[_Pair]] = defaultdict(list)
     candidates, seen, count = run.candidates, set[Architecture](), 0
     ranking = TrialRanking(run.supernets.prior, run.study.trials)
-    for trial in ranking.rank_trials(candidates.rank_trials(run.study.trials, {}), run.directory.state.rungs):
+    trials = candidates.rank_trials(run.study.trials, {})
+    trials = [trial for trial in trials if trial.architecture.neck] or trials  # a pretrained detector has few choices
+    for trial in ranking.rank_trials(trials, run.directory.state.rungs):
         if count < architecture_count and trial.architecture not in seen:
             count += 1
             for variation, before, after in generate_variations(trial.architecture, candidates.space, run.inputs.sizes):

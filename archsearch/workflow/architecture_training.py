@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, field, replace
+from functools import partial
 from math import inf
 from pathlib import Path
 
@@ -27,15 +28,24 @@ from archsearch.search.input_size import InputSizeSolver
 from archsearch.space.architecture import SIZE_STEP, Architecture
 from archsearch.storage.bundles import CHECKPOINT_DIRECTORY
 from archsearch.storage.checkpoints import create_checkpoint_path
+from archsearch.storage.metrics_table import MetricsLog
 from archsearch.storage.tensors import compute_tensor_fingerprint
 from archsearch.training.context import TrainingContext
 from archsearch.training.initial_model import InitialModel
 from archsearch.training.phases import plan_phases
 from archsearch.training.policy import TrainingPolicy, create_missing_weights_error, load_imagenet_weights
 from archsearch.training.pretrained_detector import adapt_classes
+from archsearch.training.state import TrainingState
 from archsearch.training.teacher.store import TeacherStore
 from archsearch.utils.documents import compute_fingerprint
 from archsearch.utils.units import parse_budget_ms
+from archsearch.workflow.compression import (
+    COMPRESSION_FRACTION,
+    Compression,
+    get_uncompressed,
+    needs_compression,
+    require_prunable,
+)
 from archsearch.workflow.export.bundle_exporter import SCORING_TIME_FRACTION, BundleExporter, BundleOutput
 from archsearch.workflow.fine_tuning import FineTuner, FineTuningRequest
 from archsearch.workflow.teacher.inputs import TeacherInputs
@@ -92,8 +102,9 @@ def train_architecture(
     predictor = LatencyPredictor(profile, len(dataset.classes))
     architecture = _set_input_size(source, options, dataset, predictor)
     require_exportable([architecture])
+    require_prunable(architecture, predictor)
     context = TrainingContext(dataset, max(architecture.size), compute_device=compute_device)
-    detector = _initialize_detector(context, architecture, source, options.seed)
+    detector = _initialize_detector(context, get_uncompressed(architecture), source, options.seed)
     overrides: list[object] = [value for value in (options.learning_rate, options.batch_size) if value]
     overrides += options.teacher.compute_fingerprints().values()
     job = compute_fingerprint(
@@ -146,23 +157,35 @@ def train_architecture(
         context.restore_batch_norm(detector, policy)
     exporter.estimate_seconds(architecture)  # its first call measures this machine, which takes time
     seconds = fine_tuner.subtract_export_time(max(0, options.seconds - (time.monotonic() - start_time)), architecture)
-    phases = plan_phases(
-        policy,
-        options.preset,
-        options.frozen_fraction,
-        seconds,
-        sample_count,
-        options.learning_rate,
-        options.batch_size,
+    training_fraction = 1 - COMPRESSION_FRACTION * needs_compression(architecture)
+    plan = partial(
+        plan_phases, policy, options.preset, learning_rate=options.learning_rate, batch_size=options.batch_size
     )
+    prior_state = TrainingState()
+    if needs_compression(architecture):
+        compression = Compression(
+            architecture, context, predictor, policy, plan(0, seconds, sample_count)[0].config, checkpoint_path
+        )
+        watcher.begin("Train and compress", COMPRESSION_FRACTION * seconds if seconds < inf else 0)
+        compression_start = time.monotonic()
+        detector, prior_state = compression.run_rounds(
+            detector, watcher.advance, MetricsLog(output_directory, watcher.record_metrics).append_row
+        )
+        before, after = map(predictor.predict_cost, (get_uncompressed(architecture), detector.architecture))
+        watcher.end(f"predicted latency from {before.latency_ms:.1f} to {after.latency_ms:.1f} ms")
+        # Ranking the channels takes time too, and a resumed training has used that of its stored rounds.
+        seconds = (
+            max(seconds / 2, seconds - max(prior_state.seconds, time.monotonic() - compression_start))
+            if seconds < inf
+            else inf
+        )
+    phases = plan(options.frozen_fraction, seconds, training_fraction * sample_count)
     if options.preset:
         policy = replace(policy, frozen_stages=0, preset=phases[-1].config)
     watcher.begin("Train and export" + ", resumed" * checkpoint_path.exists(), seconds if seconds < inf else 0)
     output = BundleOutput(output_directory, teacher=teacher_store.read_card(), data_check=data_check)
     teacher = teacher_store.load_detector(on_gpu)
-    request = FineTuningRequest(
-        detector, policy, teacher=teacher, phases=phases, checkpoint_path=checkpoint_path, output=output
-    )
+    request = FineTuningRequest(detector, policy, prior_state, teacher, phases, checkpoint_path, output)
     return fine_tuner.create_bundle(request, watcher)
 
 
@@ -190,7 +213,7 @@ def _initialize_detector(
     classes = context.dataset.classes
     supernet = Supernet([architecture], len(classes), context.compute_device.device, seed)
     if source.bundle:
-        model = InitialModel.from_bundle(source.bundle, classes)
+        model = InitialModel.from_path(source.bundle, classes)
         detector = context.extract_subnet(supernet, model.architecture.with_size(architecture.size))
         return model.transfer_weights(detector) if source.is_pretrained else detector
     if source.is_pretrained and source.detector:

@@ -12,6 +12,7 @@ from archsearch.data.loader import load_dataset, read_datasets, require_boxes, s
 from archsearch.data.splits.record import SPLIT_FILE, SplitRecord
 from archsearch.errors import InputError
 from archsearch.evaluation.bundle_splits import load_split_record
+from archsearch.importer.spaces import import_space_networks
 from archsearch.latency.predictor import LatencyPredictor
 from archsearch.schemas.device import ProfilingConfig
 from archsearch.schemas.profile import Profile
@@ -19,8 +20,9 @@ from archsearch.schemas.recipe import Recipe
 from archsearch.search.candidates import SearchCandidates, select_candidates
 from archsearch.search.input_size import InputSizeSolver
 from archsearch.space.architecture import Architecture
+from archsearch.space.families import is_detector_family
 from archsearch.space.search_space import SearchSpace
-from archsearch.storage.bundles import TRAINING_FILES, compute_bundle_fingerprint
+from archsearch.storage.bundles import compute_model_fingerprint, list_model_files
 from archsearch.storage.recipe_files import load_recipe_files
 from archsearch.storage.run_directory import RunDirectory
 from archsearch.training.initial_model import InitialModel
@@ -41,6 +43,7 @@ class RunInputs:
     initial_model: InitialModel | None = None  # of the recipe's `start_from`
     inherited_splits: SplitRecord | None = None  # of that model
     teacher: TeacherInputs = TeacherInputs()  # noqa: RUF009 (immutable)
+    notes: tuple[str, ...] = ()  # on pretrained detectors that are unavailable
 
     @cached_property
     def fingerprints(self) -> dict[str, str]:
@@ -51,7 +54,7 @@ class RunInputs:
             "profile": self.device,
             "baseline": self.baseline,
         }
-        initial = {"start_from": compute_bundle_fingerprint(self.initial_model.bundle)} if self.initial_model else {}
+        initial = {"start_from": compute_model_fingerprint(self.initial_model.path)} if self.initial_model else {}
         return (
             {key: compute_fingerprint(value) for key, value in contents.items()}
             | initial
@@ -70,15 +73,15 @@ class RunInputs:
         return {"space": Path(self.space.source).read_bytes(), **baseline}
 
     def copy_initial_model(self, directory: Path) -> InitialModel | None:
-        """Return the initial model with `directory` as its bundle, which is created unless it exists."""
+        """Return the initial model with its files in `directory`, which is created unless it exists."""
         if not (model := self.initial_model):
             return None
         if not directory.exists():
             with create_directory_atomically(directory) as staging:
-                for name in TRAINING_FILES:
-                    write_file(staging / name, (model.bundle / name).read_bytes())
+                for path in list_model_files(model.path):
+                    write_file(staging / path.name, path.read_bytes())
                 write_file(staging / SPLIT_FILE, (self.inherited_splits or SplitRecord()).model_dump_json())
-        return replace(model, bundle=directory)
+        return replace(model, path=directory / model.path.name if model.imported else directory)
 
     def select_candidates(self, profile: Profile, budget: str | None = None) -> SearchCandidates:
         """Return the families and finalists that can fit `budget`, by default the recipe's, on that device."""
@@ -93,26 +96,46 @@ class RunInputs:
 def load_inputs(recipe: Recipe, run_directory: RunDirectory, *, always_use_copies: bool = False) -> RunInputs:
     files = load_recipe_files(recipe, run_directory, always_use_copies=always_use_copies)
     teacher, teacher_fingerprints = load_run_teacher(recipe, run_directory, always_use_copies)
-    data, bundle = recipe.data or get_demo_dataset(), files.initial_bundle
-    if bundle:
+    data, model_path = recipe.data or get_demo_dataset(), files.initial_model
+    if model_path:
         datasets = read_datasets(data, recipe.classes)
-        splits = load_split_record(bundle, datasets) or SplitRecord()
+        splits = load_split_record(model_path, datasets) or SplitRecord()
         dataset = _restore_training_images(split_and_merge(datasets, splits), splits)
     else:
         dataset, splits = load_dataset(data, recipe.classes, run_directory.split_version), None
     require_boxes(dataset, "train", "val")
-    model = InitialModel.from_bundle(bundle, dataset.classes) if bundle else None
+    model = InitialModel.from_path(model_path, dataset.classes) if model_path else None
+    space, notes = _add_networks(files.space, recipe, model, run_directory)
     return RunInputs(
         recipe,
-        files.space,
+        space,
         files.device,
-        files.baseline,
+        _add_baseline_network(files.baseline, space, recipe),
         dataset,
         files.stored_fingerprints | teacher_fingerprints,
         model,
         splits,
         teacher,
+        tuple(notes),
     )
+
+
+def _add_networks(
+    space: SearchSpace, recipe: Recipe, model: InitialModel | None, run_directory: RunDirectory
+) -> tuple[SearchSpace, list[str]]:
+    """A started run keeps the pretrained detectors that it had. The initial model's replaces a built-in one."""
+    if (networks := run_directory.read_networks()) is not None:
+        return space.with_networks(networks), []
+    network = model and model.architecture.network
+    networks = {model.architecture.family: network} if model and network else {}
+    if not recipe.pretrained and not all(map(is_detector_family, space.families)):
+        return space.with_networks(networks), []
+    return import_space_networks(space, recipe.weights, networks)
+
+
+def _add_baseline_network(baseline: Architecture | None, space: SearchSpace, recipe: Recipe) -> Architecture | None:
+    network = baseline and space.networks.get(baseline.family)
+    return baseline.with_network(network, recipe.baseline) if baseline and network else baseline
 
 
 def _restore_training_images(dataset: Dataset, splits: SplitRecord) -> Dataset:

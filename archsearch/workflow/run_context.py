@@ -1,4 +1,4 @@
-"""Opening a run: its directory, device profile, ImageNet weights and executor."""
+"""Opening a run: its directory, device profile, pretrained weights and executor."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -8,10 +8,11 @@ from typing import Protocol
 
 from archsearch.data.contact_sheet import draw_contact_sheet
 from archsearch.data.statistics import check_dataset
-from archsearch.errors import InputError
+from archsearch.errors import InputError, WeightsUnavailableError
 from archsearch.execution.executor import Executor
 from archsearch.execution.factory import open_executor
 from archsearch.export.onnx_exporter import require_exportable
+from archsearch.importer.sources import import_builtin_detectors
 from archsearch.latency.predictor import LatencyPredictor
 from archsearch.latency.verifier import LatencyVerifier
 from archsearch.models.device import select_device
@@ -23,12 +24,13 @@ from archsearch.schemas.watcher import Watcher
 from archsearch.search.candidates import SearchCandidates
 from archsearch.search.input_size import InputSizeSolver
 from archsearch.search.study import Study
-from archsearch.space.families import FamilyName
+from archsearch.space.families import DETECTOR_FILES, FamilyName
 from archsearch.storage.run_directory import RunDirectory
 from archsearch.storage.tensors import compute_tensor_fingerprint
 from archsearch.training.context import TrainingContext
 from archsearch.training.initial_model import InitialModel
 from archsearch.training.policy import Weights, create_missing_weights_error, load_imagenet_weights
+from archsearch.training.pretrained_detector import adapt_classes
 from archsearch.utils.filesystem import write_file
 from archsearch.utils.units import parse_duration
 from archsearch.workflow.export.bundle_exporter import BundleExporter
@@ -129,7 +131,7 @@ def open_run(
         families = list(candidates.branches)
         untrained = [] if summary else [family for family in families if family not in state.inherited]
         weights, pretrained, notes = _load_initial_weights(
-            recipe, families, untrained, state, has_started, initial_family
+            recipe, dataset.classes, families, untrained, state, has_started, initial_family
         )
         watcher.checked(data_check := check_dataset(dataset, inputs.sizes))
         context = TrainingContext(dataset, max(map(max, inputs.sizes)), compute_device=compute_device)
@@ -153,6 +155,7 @@ def open_run(
         fingerprints = {family: compute_tensor_fingerprint(tensors) for family, tensors in weights.items()}
         state = state.model_copy(update={"pretrained": pretrained, "weight_fingerprints": fingerprints})
         run_directory.start_run(recipe, profile, inputs.read_files(), state)
+        run_directory.write_networks(inputs.space.networks)
         supernets = replace(supernets, initial_model=inputs.copy_initial_model(run_directory.initial_bundle))
         if options.inheritance:
             options.inheritance.copy_results(run_directory, candidates.solver)
@@ -183,6 +186,7 @@ def open_run(
             is_demo=not recipe.data,
             notes=[
                 *([] if recipe.data else [DEMO_NOTE]),
+                *inputs.notes,
                 *notes,
                 *_describe_initial_model(inputs, candidates),
                 *candidates.notes,
@@ -195,7 +199,7 @@ def _require_usable(model: InitialModel, candidates: SearchCandidates) -> None:
     if model.architecture.family not in candidates.branches:
         raise InputError(
             f"start_from: no finalist within {candidates.budget_ms:.3g} ms can have the {model.architecture.family} "
-            f"backbone of {model.bundle}; raise the budget, or omit --from"
+            f"backbone of {model.path}; raise the budget, or omit --from"
         )
 
 
@@ -225,13 +229,14 @@ def _get_profile(inputs: RunInputs, run_directory: RunDirectory, watcher: Watche
 
 def _load_initial_weights(
     recipe: Recipe,
+    classes: Sequence[str],
     families: Sequence[FamilyName],
     untrained: Sequence[FamilyName],
     state: RunState,
     has_started: bool,
     initial_family: FamilyName | None,
 ) -> tuple[dict[FamilyName, Weights], tuple[FamilyName, ...], list[str]]:
-    """Return the ImageNet weights of `untrained`, all pretrained families, and a note on each other family.
+    """Return the pretrained weights of `untrained`, all pretrained families, and a note on each other family.
 
     A run that has started keeps to `state.pretrained`. The initial model's family is pretrained in any case, and
     uses ImageNet weights, if there are any, only for the channels and layers that the model lacks.
@@ -241,6 +246,11 @@ def _load_initial_weights(
     stored = [f for f in state.pretrained if f != initial_family or f in state.weight_fingerprints]
     needed = [family for family in untrained if family in stored or not has_started]
     weights, failures = load_imagenet_weights(needed, recipe.weights)
+    detector_families = [family for family in needed if family in DETECTOR_FILES and family != initial_family]
+    detectors, errors = import_builtin_detectors(detector_families, recipe.weights)
+    if errors:
+        raise WeightsUnavailableError(f"this run started with a pretrained detector, but {next(iter(errors.values()))}")
+    weights |= {family: adapt_classes(detector, classes, recipe.seed) for family, detector in detectors.items()}
     pretrained = tuple(family for family in families if family in (*stored, *weights, initial_family))
     if failures and (has_started or (recipe.data and not pretrained)):
         raise create_missing_weights_error(failures.values(), "--set weights=DIR", "--set pretrained=false")

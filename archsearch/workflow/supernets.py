@@ -17,12 +17,12 @@ from archsearch.schemas.trial import Trial
 from archsearch.search.candidates import SearchCandidates
 from archsearch.search.pareto import select_latest
 from archsearch.search.prior import AccuracyPrior
-from archsearch.space.architecture import Architecture
+from archsearch.space.architecture import Architecture, DetectorOptions
 from archsearch.space.families import FamilyName
 from archsearch.space.search_space import load_architecture
 from archsearch.storage.results import read_summary
 from archsearch.storage.run_directory import RunDirectory
-from archsearch.storage.tensors import load_tensors
+from archsearch.storage.tensors import load_tensors, save_tensors
 from archsearch.training.context import TrainingContext
 from archsearch.training.initial_model import InitialModel
 from archsearch.training.policy import TrainingPolicy, Weights
@@ -37,7 +37,7 @@ class SupernetStore:
     context: TrainingContext
     seed: int
     on_gpu: bool  # whether the executor that trains them has GPUs
-    imagenet_weights: Mapping[FamilyName, Weights] = field(default_factory=dict)
+    pretrained_weights: Mapping[FamilyName, Weights] = field(default_factory=dict)
     other_candidates: Sequence[SearchCandidates] = ()  # of the recipe's additional targets
     initial_model: InitialModel | None = None  # of the recipe's `start_from`
 
@@ -123,11 +123,22 @@ class SupernetStore:
         if round_number:
             supernet.load_weights(load_tensors(self.run_directory.get_supernet_path(family, round_number))[0])
         elif model := self._get_initial_model(family):
-            supernet.load_weights(self.imagenet_weights.get(family, {}))
+            supernet.load_weights(self.pretrained_weights.get(family, {}))
             supernet.insert_subnet(model.create_detector(self.seed))
         elif family in self.run_directory.state.pretrained:
-            supernet.load_weights(self.imagenet_weights[family])
+            supernet.load_weights(self.pretrained_weights[family])
         return supernet
+
+    def store_pretrained_detector(self, family: FamilyName, round_number: int) -> None:
+        """A pretrained detector's supernet needs no training: it is its weights, with BatchNorm restored."""
+        supernet, network = self.load_supernet(family, round_number - 1), self.candidates.space.networks[family]
+        architecture = self.candidates.solver.find_fastest(self.candidates.branches[family][0])
+        architecture = (self.candidates.solver.fit_input_size(architecture) or architecture).model_copy(
+            update={"apm": False, "detector": DetectorOptions(network=network)}
+        )
+        detector = self.context.extract_subnet(supernet, architecture)
+        supernet.load_weights(self.context.restore_batch_norm(detector, self.get_policy(family)).state_dict())
+        save_tensors(self.run_directory.get_supernet_path(family, round_number), supernet.weights)
 
     def load_subnet(self, architecture: Architecture, round_number: int, donors: Sequence[Path] = ()) -> Detector:
         """Return the subnet with that round's weights and recalibrated BatchNorm statistics.
@@ -137,7 +148,7 @@ class SupernetStore:
         """
         family = architecture.family
         detector = self.context.extract_subnet(self.load_supernet(family, round_number), architecture)
-        if donors:
+        if donors and not architecture.detector:
             copy_neck_and_head(load_detector(donors[0], self.class_count), detector)
         if donor := next((bundle for bundle in donors if load_architecture(bundle).family == family), None):
             detector.copy_matching_layers(load_detector(donor, self.class_count))
@@ -149,7 +160,7 @@ class SupernetStore:
         Weight sharing can cost a converged model more accuracy than a short supernet training on new data adds.
         """
         family, context = subnet.architecture.family, self.context
-        if not (model := self._get_initial_model(family)):
+        if subnet.architecture.detector or not (model := self._get_initial_model(family)):
             return subnet
         (restored := copy.deepcopy(subnet)).copy_matching_layers(model.create_detector(self.seed))
         context.recalibrate(restored, self.get_policy(family))

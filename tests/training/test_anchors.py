@@ -16,13 +16,13 @@ from archsearch.export.onnx_exporter import export_onnx
 from archsearch.inference.images import Letterbox
 from archsearch.inference.model import Model, to_input_tensor
 from archsearch.models.blocks.anchor_head import parse_anchor_outputs
+from archsearch.models.losses.anchor import compute_anchor_loss, match_anchors
+from archsearch.models.losses.anchor_free import Targets
 from archsearch.models.supernet import Supernet
 from archsearch.space.architecture import Head
 from archsearch.space.search_space import load_architecture
 from archsearch.training.config import TrainingConfig
 from archsearch.training.context import TrainingContext
-from archsearch.models.losses.anchor import compute_anchor_loss, match_anchors
-from archsearch.models.losses.anchor_free import Targets
 from archsearch.training.policy import TrainingPolicy
 
 HEAD = Head(levels=(16, 32), anchors=2, anchor_sizes=[(6, 9), (20, 12), (30, 44), (70, 60)])

@@ -16,6 +16,7 @@ from archsearch.data.augmentation import AugmentationConfig
 from archsearch.data.loader import load_dataset
 from archsearch.models.blocks.anchor_free_head import parse_point_outputs
 from archsearch.models.device import ComputeDevice
+from archsearch.models.losses.anchor_free import Targets, compute_ciou_losses, compute_detection_loss
 from archsearch.models.packed_maps import PackedMaps
 from archsearch.models.supernet import Supernet
 from archsearch.space.architecture import Architecture
@@ -23,9 +24,8 @@ from archsearch.training import step
 from archsearch.training.batches import BatchLoader
 from archsearch.training.config import TrainingConfig
 from archsearch.training.context import TrainingContext
-from archsearch.training.hooks import ProcessGroup
-from archsearch.models.losses.anchor_free import Targets, compute_ciou_losses, compute_detection_loss
 from archsearch.training.distillation import Teacher
+from archsearch.training.hooks import ProcessGroup
 from archsearch.training.optimizer import Optimizer
 from archsearch.training.step import TrainingStep, TrainingTask
 

@@ -9,15 +9,15 @@ from archsearch.errors import TrainingError
 from archsearch.evaluation.coco_map import CocoEvaluator
 from archsearch.models.blocks.anchor_free_head import parse_point_outputs
 from archsearch.models.detector import Detector
+from archsearch.models.losses.anchor_free import Targets, assign_targets, compute_detection_loss, to_corner_boxes
 from archsearch.models.supernet import Supernet
 from archsearch.space.architecture import Architecture
 from archsearch.storage.checkpoints import FileCheckpoint
 from archsearch.training import step, trainer
 from archsearch.training.config import TrainingConfig
 from archsearch.training.context import FINAL_CALIBRATION_BATCHES, TrainingContext
-from archsearch.training.hooks import TrainerHooks
-from archsearch.models.losses.anchor_free import Targets, assign_targets, compute_detection_loss, to_corner_boxes
 from archsearch.training.distillation import Teacher
+from archsearch.training.hooks import TrainerHooks
 from archsearch.training.policy import TrainingPolicy
 from archsearch.training.step import TrainingTask
 

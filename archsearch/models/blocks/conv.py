@@ -97,7 +97,7 @@ class ConvUnit(nn.Module):
         if self.depthwise and has_slow_gradient(x, weight, self.conv.stride[0]):
             x = DepthwiseConvFunction.apply(x, weight, self.conv.stride[0])
             return x if bias is None else x + bias.to(x.dtype)[:, None, None]
-        geometry = (self.conv.stride, self.conv.padding, 1, self.conv.groups)
+        geometry = (self.conv.stride, int(self.conv.padding[0]), 1, self.conv.groups)
         is_repeated = isinstance(weight, nn.Parameter) and torch.is_grad_enabled()  # as in a fixed model's training
         if self.depthwise and x.is_cuda and not is_repeated and not x.is_contiguous():
             # Since 9.10, cuDNN compiles a depthwise kernel for each new shape, and a search has thousands of shapes.

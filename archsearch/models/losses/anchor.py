@@ -10,7 +10,6 @@ from torch.nn import functional as F
 from archsearch.models.blocks.anchor_free_head import GridSizes, get_grid_sizes
 from archsearch.models.blocks.anchor_head import get_anchor_sizes, parse_anchor_outputs
 from archsearch.models.constants import get_constant
-from archsearch.space.architecture import Head
 from archsearch.models.losses.anchor_free import (
     DetectionLoss,
     Targets,
@@ -19,6 +18,7 @@ from archsearch.models.losses.anchor_free import (
     gather_points,
     scatter_max,
 )
+from archsearch.space.architecture import Head
 
 _MATCH_IOU_THRESHOLD = 0.213  # a box matches its best anchor, and every other anchor above this shape IoU
 _IGNORE_IOU_THRESHOLD = 0.7  # an unmatched prediction above this IoU with any box has no objectness loss

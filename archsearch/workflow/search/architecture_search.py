@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from math import inf
 
 from archsearch.errors import SearchError
@@ -18,7 +19,7 @@ from archsearch.search.pareto import rank_within_budget, select_latest, select_l
 from archsearch.search.sampler import ArchitectureSampler, SearchContext
 from archsearch.search.study import Study
 from archsearch.space.architecture import Architecture
-from archsearch.space.families import FamilyName
+from archsearch.space.families import FamilyName, is_detector_family
 from archsearch.storage.checkpoints import FileCheckpoint
 from archsearch.storage.tensors import save_tensors
 from archsearch.training.context import TrainingContext
@@ -44,6 +45,10 @@ class SearchRound:
     scoring: Stage
 
 
+def _is_pretrained_detector(family: FamilyName, pretrained_families: Sequence[FamilyName]) -> bool:
+    return is_detector_family(family) and family in pretrained_families
+
+
 class ArchitectureSearch:
     def __init__(
         self,
@@ -58,7 +63,7 @@ class ArchitectureSearch:
         self._seed, self._run_seconds, state = supernets.seed, run_seconds, supernets.run_directory.state
         # An extended run has no first rounds. Pretrained families are first, because they are the others' teachers.
         families = sorted(
-            () if state.extensions else self._candidates.branches,
+            () if state.extensions else filter(seeds.is_searched, self._candidates.branches),
             key=lambda family: (family not in state.pretrained, family != seeds.leading_family),
         )
         self._first_rounds = [self._plan_first_round(family) for family in families]
@@ -71,8 +76,15 @@ class ArchitectureSearch:
 
     def _plan_first_round(self, family: FamilyName) -> SearchRound:
         state = self._run_directory.state
-        weights = get_first_round_weights(self._seeds.get_role(family), state.plan_version)
+        is_detector = _is_pretrained_detector(family, state.pretrained)  # whose trials only training can rank
+        weights = get_first_round_weights(
+            "optional" if is_detector else self._seeds.get_role(family), state.plan_version
+        )
         scoring = Stage(f"Score {family} trials", weights.scoring, "trials")
+        if is_detector:
+            return SearchRound(
+                family, supernet.round if (supernet := state.inherited.get(family)) else 1, None, scoring
+            )
         if not (supernet := state.inherited.get(family)):
             return SearchRound(family, 1, Stage(f"Train the {family} supernet", weights.training), scoring)
         if supernet.further:
@@ -102,10 +114,16 @@ class ArchitectureSearch:
         numbers = defaultdict(lambda: 1, {family: supernet.round for family, supernet in inherited.items()})
         trials = [trial for trial in self._study.trials if trial.round == numbers[trial.architecture.family]]
         stored = (f for f in families if self._run_directory.get_supernet_path(f, numbers[f] + 1).exists())
-        family = next(stored, None) or select_leading_family(trials, self._candidates.budget_ms)
+        # The scores of a pretrained detector's trials are from before any training.
+        detector = (family for family in [self._seeds.leading_family] if is_detector_family(family))
+        family = next(chain(stored, detector), None) or select_leading_family(trials, self._candidates.budget_ms)
         return SearchRound(family, numbers[family] + 1, *self._second_stages)
 
     def _run_in_parallel(self, rounds: Sequence[SearchRound], time_budget: TimeBudget) -> None:
+        for search_round in rounds:
+            path = self._run_directory.get_supernet_path(search_round.family, search_round.number)
+            if not (search_round.training or path.exists()):
+                self._supernets.store_pretrained_detector(search_round.family, search_round.number)
         if pending := {r.training.title: r for r in rounds if r.training and time_budget.is_pending(r.training.title)}:
             time_budget.run_stages(list(pending), partial(self._train_supernets, list(pending.values()), time_budget))
         if pending := {r.scoring.title: r for r in rounds if time_budget.is_pending(r.scoring.title)}:
@@ -148,8 +166,10 @@ class ArchitectureSearch:
         family, number, directory = search_round.family, search_round.number, self._run_directory
         policy, full_stages = self._supernets.get_policy(family), self._count_full_stages(search_round, time_budget)
         targets = [(t.solver, t.get_spaces(family, full_stages)) for t in self._supernets.list_targets(family)]
-        pretrained = [
-            t for t in select_latest(self._study.trials) if t.architecture.family in directory.state.pretrained
+        pretrained = [  # a pretrained detector has not learned the classes yet
+            trial
+            for trial in select_latest(self._study.trials)
+            if trial.architecture.family in directory.state.pretrained and not trial.architecture.detector
         ]
         best = [] if policy.pretrained else rank_within_budget(pretrained, self._candidates.budget_ms)
         teacher = self._supernets.load_subnet(best[0].architecture, best[0].round).cpu() if best else None

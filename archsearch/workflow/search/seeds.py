@@ -2,10 +2,12 @@
 
 import random
 from functools import cache, cached_property
+from itertools import chain
+from math import prod
 
 from archsearch.search.proposals import propose_architectures
 from archsearch.space.architecture import Architecture, Backbone
-from archsearch.space.families import FamilyName
+from archsearch.space.families import FamilyName, is_detector_family
 from archsearch.space.search_space import SearchSpace, load_builtin_architecture
 from archsearch.workflow.search.stage_weights import FamilyRole
 from archsearch.workflow.supernets import SupernetStore
@@ -17,6 +19,8 @@ _MIN_PROPOSAL_COUNT, _MAX_PROPOSAL_COUNT, _MAX_STEP_COUNT = 2, 10, 400
 _MIN_SECONDS_FOR_OTHER_FAMILIES = 600  # in a shorter run, a required family proposes nothing for the winner
 _OTHER_STEP_FRACTION = 0.25  # for any other finalist or family, which gets one proposal
 _OTHER_EXTRA_SPEED_WEIGHT = 3  # their training is short, so further samples gain several times as much
+_MIN_DETECTOR_COUNT, _SECONDS_PER_DETECTOR = 2, 300
+_MIN_AREA_FRACTION = 0.6  # of the largest input that any pretrained detector can have within the budget
 
 
 class SearchSeeds:
@@ -38,9 +42,29 @@ class SearchSeeds:
         families = [family for family in self._candidates.branches if self._get_spaces(name, family)]
         pretrained = [family for family in families if family in supernets.run_directory.state.pretrained]
         trained = (each.family for each in supernets.trained_architectures if each.family in families)
-        return next(trained, None) or max(
+        detectors = (family for family in self._ranked_detectors if family in families)
+        return next(chain(trained, detectors), None) or max(
             pretrained or families, key=lambda family: supernets.prior.predict_score(self._find_tapered(name, family))
         )
+
+    @cached_property
+    def _ranked_detectors(self) -> list[FamilyName]:
+        """The pretrained ones, in the space's order, except that those limited to a much smaller input are last."""
+        candidates, pretrained = self._candidates, self._supernets.run_directory.state.pretrained
+        fitted = {
+            family: candidates.solver.fit_input_size(candidates.solver.find_fastest(branches[0]))
+            for family, branches in candidates.branches.items()
+            if is_detector_family(family) and family in pretrained
+        }
+        areas = {family: prod(architecture.size) for family, architecture in fitted.items() if architecture}
+        return sorted(areas, key=lambda family: -min(areas[family], _MIN_AREA_FRACTION * max(areas.values())))
+
+    def is_searched(self, family: FamilyName) -> bool:
+        """Beside pretrained detectors, a family gets trials only if a finalist, a model or the time calls for it."""
+        if self.leading_family not in self._ranked_detectors or self.get_role(family) != "optional":
+            return True
+        detectors = self._ranked_detectors[: max(_MIN_DETECTOR_COUNT, int(self._run_seconds / _SECONDS_PER_DETECTOR))]
+        return family in detectors or bool(self._supernets.list_fixed_architectures(family))
 
     def _list_finalists(self, family: FamilyName) -> list[str]:
         """Return the finalists to search `family` for: any winner, then those that the leading family cannot give."""
@@ -63,7 +87,10 @@ class SearchSeeds:
     def _find_tapered(self, name: str, family: FamilyName) -> Architecture:
         """Return the architecture nearest to `tapered` that the finalist can have."""
         space, tapered = self._get_spaces(name, family)[0], load_builtin_architecture("tapered")
-        labels = space.get_labels(tapered.model_copy(update={"backbone": Backbone(family=family)}).canonicalize())
+        if is_detector_family(family):  # the first options, which by convention leave it unchanged
+            labels = {choice.name: choice.labels[0] for choice in space.choices}
+        else:
+            labels = space.get_labels(tapered.model_copy(update={"backbone": Backbone(family=family)}).canonicalize())
         return self._candidates.solver.sample_architecture(space, random.Random(self._supernets.seed), labels, [1])
 
     def _create_proposals(self, name: str, family: FamilyName) -> list[Architecture]:

@@ -7,34 +7,34 @@ from typing import NamedTuple
 from archsearch.data.unlabeled import compute_unlabeled_fingerprint, list_unlabeled_files
 from archsearch.errors import InputError
 from archsearch.schemas.recipe import Recipe
-from archsearch.storage.bundles import compute_bundle_fingerprint, find_bundle, require_training_files
+from archsearch.storage.bundles import compute_model_fingerprint, find_trained_model
 from archsearch.storage.run_directory import RunDirectory
 
 
 class TeacherInputs(NamedTuple):
     is_enabled: bool = True
-    bundle: Path | None = None  # without one, a ViT teacher is trained where it pays
+    model: Path | None = None  # a bundle or an ONNX file; without one, a ViT teacher is trained where it pays
     unlabeled_files: Sequence[Path] = ()
 
     def compute_fingerprints(self) -> dict[str, str]:
         """Return a hash of each value other than the default, by recipe key."""
         fingerprints = {
-            "teacher": compute_bundle_fingerprint(self.bundle) if self.bundle else "" if self.is_enabled else "none",
+            "teacher": compute_model_fingerprint(self.model) if self.model else "" if self.is_enabled else "none",
             "unlabeled": compute_unlabeled_fingerprint(self.unlabeled_files) if self.unlabeled_files else "",
         }
         return {key: value for key, value in fingerprints.items() if value}
 
 
 def load_teacher_inputs(teacher: str | Path, unlabeled: Sequence[Path]) -> TeacherInputs:
-    """`teacher` is "auto", "none", or the path of a bundle or of a finished run."""
-    bundle = None
+    """`teacher` is "auto", "none", or the path of a bundle, an ONNX file or a finished run."""
+    model = None
     if teacher == "none" and unlabeled:
         raise InputError("unlabeled: the teacher labels these images; omit --teacher none, or --unlabeled")
-    if teacher not in ("auto", "none"):
-        if not (bundle := find_bundle(teacher)):
-            raise InputError(f"teacher: {teacher} should be auto, none, a bundle or the directory of a finished run")
-        require_training_files(bundle)
-    return TeacherInputs(teacher != "none", bundle, list_unlabeled_files(unlabeled))
+    if teacher not in ("auto", "none") and not (model := find_trained_model(teacher)):
+        raise InputError(
+            f"teacher: {teacher} should be auto, none, a bundle, an ONNX file or the directory of a finished run"
+        )
+    return TeacherInputs(teacher != "none", model, list_unlabeled_files(unlabeled))
 
 
 def load_run_teacher(

@@ -18,7 +18,7 @@ class RunTeacher:
         # A run that has passed this stage without a teacher goes on without one.
         is_passed = bool(slots) and STAGE_TITLE not in slots
         options = TeacherOptions(
-            inputs.teacher._replace(is_enabled=False, bundle=None) if is_passed else inputs.teacher,
+            inputs.teacher._replace(is_enabled=False, model=None) if is_passed else inputs.teacher,
             recipe.pretrained and bool(supernets.run_directory.state.pretrained),
             recipe.weights,
             size,

@@ -80,8 +80,8 @@ class TeacherStage:
 
     def _create_detector(self) -> Detector | None:
         options, context, on_gpu = self._options, self._context, self._context.compute_device.is_gpu
-        if bundle := options.inputs.bundle:
-            return self._load_bundle(bundle).to(context.compute_device.device)
+        if path := options.inputs.model:
+            return self._load_model(path).to(context.compute_device.device)
         is_long = inf > options.seconds >= (_MIN_GPU_SECONDS if on_gpu else _MIN_CPU_SECONDS) or (
             on_gpu and options.seconds == inf and options.sample_count >= _MIN_STEPS * _BATCH_SIZE
         )
@@ -102,15 +102,16 @@ class TeacherStage:
             )
             return None
 
-    def _load_bundle(self, bundle: Path) -> Detector:
+    def _load_model(self, path: Path) -> Detector:
         dataset = self._context.dataset
-        model = replace(InitialModel.from_bundle(bundle, dataset.classes), architecture=load_architecture(bundle))
+        model = InitialModel.from_path(path, dataset.classes)
+        model = model if model.imported else replace(model, architecture=load_architecture(path))
         if missing := [name for index, name in enumerate(dataset.classes) if index not in model.class_map]:
             raise InputError(
-                f"teacher: {bundle} does not detect {', '.join(missing[:5])}; give a bundle that has all of the "
+                f"teacher: {path} does not detect {', '.join(missing[:5])}; give a model that has all of the "
                 "dataset's classes, or use --teacher auto"
             )
-        splits = load_split_record(bundle, [dataset])
+        splits = load_split_record(path, [dataset])
         held_out = [image for image in dataset.images if image.split != "train"]
         if splits and (count := list(splits.find_splits(held_out).values()).count("train")):
             self.notes.append(
@@ -231,10 +232,10 @@ class TeacherStage:
         unlabeled: UnlabeledCounts | None,
         frames: Sequence[ImageRecord],
     ) -> TeacherCard:
-        bundle, on_gpu = self._options.inputs.bundle, self._context.compute_device.is_gpu
+        path, on_gpu = self._options.inputs.model, self._context.compute_device.is_gpu
         return TeacherCard(
-            kind="bundle" if bundle else "fine-tuned" if on_gpu else "frozen",
-            name=bundle.name if bundle else VIT_NAME,
+            kind="bundle" if path else "fine-tuned" if on_gpu else "frozen",
+            name=path.name if path else VIT_NAME,
             val=scores.overall_score,
             val_image_count=val_image_count,
             training_seconds=round(training_seconds, 1),
