@@ -141,7 +141,7 @@ def simulate_trial(architecture: Architecture) -> Score:
 
 
 def measure_sleeping_trials(worker_count: int, trial_count: int) -> None:
-    space, predictor = load_space("underwater"), LatencyPredictor(load_profile("jetson_nano_10w"), 7)
+    space, predictor = load_space("underwater").with_networks({}), LatencyPredictor(load_profile("jetson_nano_10w"), 7)
     with connect_to_cluster("local", worker_count):
         measure_trials(
             lambda source: run_tune_trials(source, lambda: simulate_trial, worker_count, {"CPU": 1}),

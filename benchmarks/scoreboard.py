@@ -171,7 +171,8 @@ def format_table(rows: Sequence[Row]) -> str:
         if not row:
             return "not measured"
         family = f", `{row['model']}`" * (row["entrant"] == "run")
-        return f"**{row['val']}** / {row['test']}<br>{row['input']}, {float(row['ms']) / float(row['budget_ms']):.0%}{family}"
+        budget_usage = float(row["ms"]) / float(row["budget_ms"])
+        return f"**{row['val']}** / {row['test']}<br>{row['input']}, {budget_usage:.0%}{family}"
 
     titles = ["`train plain`", f"`train {PRETRAINED_DETECTOR}`", "`run`", "YOLO11n", "YOLO26n"]
     lines = [["cell", *titles], ["---"] * (1 + len(titles))]

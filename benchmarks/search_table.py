@@ -97,7 +97,7 @@ def main() -> None:
     parser.add_argument("--weights", type=Path, help="a directory of ImageNet weights, instead of the hub")
     parser.add_argument("--table", type=Path, default=TABLE_PATH, help="its rows are not trained again")
     arguments = parser.parse_args()
-    dataset, space = load_dataset(arguments.data), load_space("underwater")
+    dataset, space = load_dataset(arguments.data), load_space("underwater").with_networks({})
     sizes = match_aspect_ratios(space.sizes, dataset.images)
     predict_cost = LatencyPredictor(load_profile(PROFILE), len(dataset.classes)).predict_cost
     context, (weights, _) = (

@@ -45,6 +45,28 @@ def isolated_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def weights_directory():
+    """The value of ARCHSEARCH_WEIGHTS, which only the tests that request `published_weights` see. Nothing downloads."""
+    with patch.dict(os.environ, ARCHSEARCH_OFFLINE="1"):
+        yield os.environ.pop("ARCHSEARCH_WEIGHTS", None)
+
+
+@pytest.fixture
+def published_weights(weights_directory, monkeypatch):
+    if not weights_directory:
+        pytest.skip("set ARCHSEARCH_WEIGHTS to a directory that contains the built-in detectors' files")
+    monkeypatch.setenv("ARCHSEARCH_WEIGHTS", weights_directory)
+    return Path(weights_directory)
+
+
+@pytest.fixture
+def yolo_directory():
+    if "ARCHSEARCH_TEST_YOLO" not in os.environ:
+        pytest.skip("set ARCHSEARCH_TEST_YOLO to a directory that contains yolo11n.onnx and yolo26n.onnx")
+    return Path(os.environ["ARCHSEARCH_TEST_YOLO"])
+
+
 @pytest.fixture(scope="session")
 def scenes(tmp_path_factory):
     """The directory of a generated YOLO dataset with four classes."""

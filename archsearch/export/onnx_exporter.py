@@ -100,6 +100,8 @@ def _convert_to_onnx(detector: Detector, classes: Sequence[str]) -> onnx.ModelPr
         "batch": 1,
         "high_bit_depth": "stretch",
     }
+    if network := detector.architecture.network:
+        metadata["license"] = network.license
     onnx.helper.set_model_props(model, {key: str(value) for key, value in metadata.items()})
     _require_supported_operators(model)
     return model

@@ -28,6 +28,7 @@ from archsearch.space.network import (
 _FILTER_NORM = 0.7  # before BatchNorm, the effective learning rate is inverse to it, so all filters get the same
 _MIN_FILTER_NORM = 1e-6  # below it, a filter is dead, and its products would be subnormal numbers
 _BATCH_NORM_EPSILON = 1e-5
+_UNKNOWN_LICENSE = "not stated in its file"
 _IMAGENET_MEAN, _IMAGENET_STD = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
 
 
@@ -53,7 +54,7 @@ def convert_detector(content: bytes, source: object, entry: DetectorEntry | None
     layers, levels, names = _simplify_layers(reader.table.layers, levels)
     convolutions = {new: reader.convolutions[old] for old, new in names.items() if old in reader.convolutions}
     mean, std = _fold_normalization(normalization, layers, convolutions, source)
-    license_name = entry.license if entry else metadata.get("license", "not stated in the file")[:200]
+    license_name = entry.license if entry else " ".join(metadata.get("license", "").split())[:200] or _UNKNOWN_LICENSE
     network = Network(license=license_name, mean=mean, std=std, head=head, levels=levels, layers=layers)
     class_count = next(iter(predictions.values())).classes.channel_count
     classes = (entry and entry.class_names) or parse_class_names(metadata)

@@ -20,7 +20,7 @@ class ChannelGroups:
     """
 
     def __init__(self, network: Network) -> None:
-        self._network, channels = network, network.get_channels()
+        self.network, channels = network, network.get_channels()
         starts = accumulate(channels.values(), initial=0)
         ids = {name: start + np.arange(count) for (name, count), start in zip(channels.items(), starts, strict=False)}
         pairs, fixed_names = [np.empty((2, 0), int)], [INPUT_LAYER]
@@ -46,7 +46,7 @@ class ChannelGroups:
         for name, units in self.units.items():
             for unit in set(units.tolist()) - fixed_units:
                 layers_by_unit[unit].append(name)
-        for layer in self._network.layers:  # a slice must not lose all of its channels
+        for layer in self.network.layers:  # a slice must not lose all of its channels
             for index, (name, (start, end)) in enumerate(zip(layer.inputs, layer.ranges, strict=False)):
                 for unit in set(self.units[name][start:end].tolist()) - fixed_units:
                     layers_by_unit[unit].append(f"{layer.name}.{index}")
@@ -61,8 +61,8 @@ class ChannelGroups:
 
     def remove_units(self, removed_units: np.ndarray) -> Network:
         masks = self.get_masks(removed_units)
-        layers = tuple(_narrow_layer(layer, masks) for layer in self._network.layers)
-        return self._network.model_copy(update={"layers": layers})
+        layers = tuple(_narrow_layer(layer, masks) for layer in self.network.layers)
+        return self.network.model_copy(update={"layers": layers})
 
 
 def _narrow_layer(layer: NetworkLayer, masks: ChannelMasks) -> NetworkLayer:

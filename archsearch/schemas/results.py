@@ -81,6 +81,7 @@ class TeacherCard(FrozenModel):
 class ModelCard(Cost, _WithComputedFields):
     format: Literal[1] = 1
     family: str
+    weights_license: str | None = None  # of the pretrained detector that it was made from
     size: tuple[int, int]  # the input's height and width
     classes: tuple[str, ...]
     class_edits: ClassEdits  # maps the dataset's classes to `classes`

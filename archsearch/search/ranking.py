@@ -12,18 +12,19 @@ from archsearch.search.halving import Observation, combine_scores, select_surviv
 from archsearch.search.prior import AccuracyPrior
 from archsearch.space.architecture import Architecture
 
-_TRAINED_BONUS = 0.2  # in log mAP50-95, for an architecture whose training continues from a finished model
+_PREFERENCE_BONUS = 0.2  # in log mAP50-95
 
 
 @dataclass(frozen=True)
 class TrialRanking:
     prior: AccuracyPrior
     trials: Sequence[Trial]  # all of the study
-    trained_architectures: Collection[Architecture] = ()  # of finished models, at the input size that fits
+    # Those whose training continues from a finished model, or else the default pretrained detector.
+    preferred_architectures: Collection[Architecture] = ()
 
     def predict_prior(self, trial: Trial) -> float:
-        is_trained = trial.architecture in self.trained_architectures
-        return self.prior.predict_score(trial.architecture) + _TRAINED_BONUS * is_trained
+        is_preferred = trial.architecture in self.preferred_architectures
+        return self.prior.predict_score(trial.architecture) + _PREFERENCE_BONUS * is_preferred
 
     def _combine_scores(self, scores: Mapping[int, Score], samples: int) -> dict[int, float]:
         by_number = {trial.number: trial for trial in self.trials}

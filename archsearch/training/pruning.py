@@ -7,10 +7,9 @@ import numpy as np
 import torch
 
 from archsearch.models.blocks.conv import ConvUnit
-from archsearch.models.channel_groups import ChannelGroups, ChannelMasks
+from archsearch.models.channel_groups import ChannelGroups
 from archsearch.models.detector import Detector
 from archsearch.space.architecture import Architecture
-from archsearch.space.network import Network
 from archsearch.training.batches import Batch, BatchLoader
 
 CHANNEL_STEP = 8  # a group keeps a multiple of this many channels
@@ -52,8 +51,7 @@ def prune_detector(
     count = bisect_left(
         range(len(steps)), True, key=lambda n: predict_ms(build_architecture(select_units(n))) <= target_ms
     )
-    removed_units = select_units(count)
-    return _slice_detector(detector, network, build_architecture(removed_units), groups.get_masks(removed_units))
+    return slice_detector(detector, groups, select_units(count))
 
 
 def _measure_importances(
@@ -76,7 +74,10 @@ def _measure_importances(
     return importances
 
 
-def _slice_detector(detector: Detector, network: Network, architecture: Architecture, masks: ChannelMasks) -> Detector:
+def slice_detector(detector: Detector, groups: ChannelGroups, removed_units: np.ndarray) -> Detector:
+    """Return a copy on the CPU that computes what `detector` does with `removed_units` set to zero."""
+    network, masks = groups.network, groups.get_masks(removed_units)
+    architecture = detector.architecture.with_detector_options(network=groups.remove_units(removed_units))
     inputs = {layer.name: layer.inputs[0] for layer in network.layers if layer.groups == 1}
     for level in network.levels:
         inputs |= {f"predict{level.stride}.{role}": name for role, name in level if isinstance(name, str)}

@@ -23,6 +23,7 @@ from archsearch.utils.documents import compute_fingerprint, read_json_model
 from archsearch.utils.filesystem import create_directory_atomically, remove_path, write_file
 from archsearch.workflow.export.bundle_exporter import BundleOutput
 from archsearch.workflow.fine_tuning import FineTuner, FineTuningRequest, initialize_from_trial
+from archsearch.workflow.search.seeds import SearchSeeds
 from archsearch.workflow.search.speed import estimate_calibration_seconds
 from archsearch.workflow.search.stage_weights import get_finalist_weights
 from archsearch.workflow.supernets import SupernetStore
@@ -53,6 +54,7 @@ class FinalistTraining:
     def __init__(
         self,
         supernets: SupernetStore,
+        seeds: SearchSeeds,
         fine_tuner: FineTuner,
         verifier: LatencyVerifier,
         study: Study,
@@ -60,6 +62,7 @@ class FinalistTraining:
         shares: Mapping[str, float],
     ) -> None:
         self._supernets, self._fine_tuner, self._verifier = supernets, fine_tuner, verifier
+        self._seeds = seeds
         self._candidates, self._run_directory = supernets.candidates, supernets.run_directory
         self._names = self._candidates.finalist_names
         self._weights = get_finalist_weights(self._names, shares, self._run_directory.state.plan_version)
@@ -133,7 +136,7 @@ class FinalistTraining:
         )
         scores = [trial.score.map50_95 for trial in ranked]
         if state.plan_version > 1:
-            ranking = TrialRanking(self._supernets.prior, trials, self._supernets.trained_architectures)
+            ranking = TrialRanking(self._supernets.prior, trials, self._seeds.preferred_architectures)
             estimates = ranking.estimate_scores(ranked)
             ranked = ranking.rank_trials(ranked, state.current_rungs if name == self._names[0] else ())
             scores = [exp(estimates[trial.number]) for trial in ranked]

@@ -50,7 +50,9 @@ def run_search(inputs: RunInputs, run_directory: RunDirectory, options: RunOptio
         if not recipe.steps and not run_directory.state.speed:
             run_directory.update_state(speed=estimate_speed(run.supernets, typical))
         search = ArchitectureSearch(run.supernets, seeds, run.executor, study, options.seconds)
-        finalists = FinalistTraining(run.supernets, run.fine_tuner, run.verifier, study, options.seconds, recipe.shares)
+        finalists = FinalistTraining(
+            run.supernets, seeds, run.fine_tuner, run.verifier, study, options.seconds, recipe.shares
+        )
         trade_off = TradeOffMeasurement(run.supernets, run.executor, options.seconds)
         has_curve = run_directory.state.plan_version > 1
         has_halving = has_curve and not finalists.keeps_finalists

@@ -34,7 +34,7 @@ from archsearch.training.config import TrainingConfig
 from archsearch.training.context import TrainingContext
 from archsearch.training.step import TrainingTask
 
-SPACE = load_space("underwater")
+SPACE = load_space("underwater").with_networks({})
 SOLVER = InputSizeSolver(LatencyPredictor(load_profile("jetson_nano_10w"), 4).predict_cost, 33, SPACE.sizes[::4])
 
 

@@ -19,7 +19,9 @@ from archsearch.space.search_space import load_space
 
 @pytest.mark.parametrize("seed", range(6))
 def test_macs_and_parameters_match_torch(seed):
-    architecture = load_space("underwater").sample_architecture(random.Random(seed)).with_size((96, 128))
+    architecture = (
+        load_space("underwater").with_networks({}).sample_architecture(random.Random(seed)).with_size((96, 128))
+    )
     detector, traces = Detector(architecture, 5).eval(), trace_architecture(architecture, 5).values()
     with FlopCounterMode(display=False) as counter:
         detector(torch.rand(1, 3, 96, 128))

@@ -41,7 +41,7 @@ def get_area_latency_ms(network):
 
 
 def select_first_networks(space, network_count):
-    return list(islice(select_networks(load_space(space), NANO_PROFILE.costs_ms, 0), network_count))
+    return list(islice(select_networks(load_space(space).with_networks({}), NANO_PROFILE.costs_ms, 0), network_count))
 
 
 def test_drift_is_corrected_and_a_truncated_timing_log_resumes(small_space, tmp_path):

@@ -22,7 +22,7 @@ from archsearch.training.policy import load_imagenet_weights
 
 CPU, NO_FROZEN_LAYERS = torch.device("cpu"), frozenset()
 INPUT_SIZE = (64, 96)
-DEFAULT_SPACE = load_space("underwater")
+DEFAULT_SPACE = load_space("underwater").with_networks({})
 
 
 def select_covering_architectures(space):

@@ -15,7 +15,7 @@ from archsearch.search.proposals import propose_architectures
 from archsearch.space.search_space import load_architecture, load_space
 
 PREDICT_COST = LatencyPredictor(load_profile("jetson_nano_10w"), 4).predict_cost
-SPACE = load_space("underwater")
+SPACE = load_space("underwater").with_networks({})
 # Its boxes have sides of 20 and 80 pixels, and of 10 and 40 in an input of 320×320.
 IMAGE = ImageRecord("a.jpg", (480, 640), np.array([[0.0, 0, 10, 40], [0, 0, 80, 80]]), np.zeros(2), np.zeros(2))
 

@@ -17,7 +17,7 @@ from archsearch.space.cost import Limits
 from archsearch.space.search_space import load_architecture, load_space
 from archsearch.utils.builtin_files import list_builtin_files
 
-SPACE = load_space("underwater")
+SPACE = load_space("underwater").with_networks({})
 SOLVER = InputSizeSolver(LatencyPredictor(load_profile("jetson_nano_10w"), 4).predict_cost, 33, SPACE.sizes[::3])
 
 

@@ -12,7 +12,7 @@ from archsearch.space.search_space import load_architecture, load_builtin_archit
 from archsearch.utils.builtin_files import list_builtin_files
 from archsearch.utils.documents import dump_yaml, parse_yaml
 
-SPACE = load_space("underwater")
+SPACE = load_space("underwater").with_networks({})
 PLAIN_YAML = list_builtin_files("search_spaces")["plain"].read_text()
 
 

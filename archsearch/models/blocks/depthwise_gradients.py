@@ -34,12 +34,14 @@ class DepthwiseConvFunction(torch.autograd.Function):
         return F.conv2d(x, weight.to(x.dtype), None, stride, weight.shape[2] // 2, 1, len(weight))
 
     @staticmethod
-    def backward(context: Any, *grad_outputs: Tensor) -> tuple[Tensor, Tensor, None]:
+    def backward(context: Any, *grad_outputs: Tensor) -> tuple[Tensor, Tensor | None, None]:
         (x, weight), stride, grad_output = context.saved_tensors, context.stride, grad_outputs[0]
         padding, max_offset = weight.shape[2] // 2, weight.shape[2] - _FAST_KERNEL_SIZE
         # The input gradient depends only on the shape and dtype of the input.
         placeholder = torch.empty_like(x, dtype=torch.float32) if stride > 1 else x
         grad_input = _compute_gradient(_INPUT_GRADIENT, grad_output, placeholder, weight, stride, padding)
+        if not context.needs_input_grad[1]:  # a frozen layer after the APM
+            return grad_input.to(x.dtype), None, None
 
         # The weight gradient is assembled from 3×3 tiles, each computed on a shifted input.
         padded, grad_weight = F.pad(x, [padding] * 4), torch.empty_like(weight)

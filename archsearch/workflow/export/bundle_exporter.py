@@ -160,6 +160,7 @@ class BundleExporter:
         assert reference.val and deployed.val
         card = ModelCard(
             family=architecture.family,
+            weights_license=network.license if (network := architecture.network) else None,
             size=architecture.size,
             classes=dataset.classes,
             class_edits=self.class_edits,

@@ -59,6 +59,13 @@ class SearchSeeds:
         areas = {family: prod(architecture.size) for family, architecture in fitted.items() if architecture}
         return sorted(areas, key=lambda family: -min(areas[family], _MIN_AREA_FRACTION * max(areas.values())))
 
+    @property
+    def preferred_architectures(self) -> list[Architecture]:
+        """Those of earlier models, or else that of the leading pretrained detector. Only training outranks them."""
+        if self._supernets.trained_architectures or self.leading_family not in self._ranked_detectors:
+            return self._supernets.trained_architectures
+        return self.list_seed_architectures(self.leading_family)
+
     def is_searched(self, family: FamilyName) -> bool:
         """Beside pretrained detectors, a family gets trials only if a finalist, a model or the time calls for it."""
         if self.leading_family not in self._ranked_detectors or self.get_role(family) != "optional":

@@ -46,7 +46,7 @@ class SuccessiveHalving:
         self._directory, self._family = supernets.run_directory, seeds.leading_family
         self._policy = supernets.get_policy(self._family)
         self._trials = {trial.number: trial for trial in study.trials}
-        self._ranking = TrialRanking(supernets.prior, study.trials, supernets.trained_architectures)
+        self._ranking = TrialRanking(supernets.prior, study.trials, seeds.preferred_architectures)
         self._candidates = self._select_candidates(seeds)
         self._worker_count = min(executor.get_worker_count(), _MAX_WORKER_COUNT, len(self._candidates))
 
