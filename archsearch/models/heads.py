@@ -77,6 +77,11 @@ class AnchorFreeHead(PointHead):
         return compute_detection_loss(self.parse_points(levels, self.strides), targets)
 
 
+def _create_mean_kernel(bin_count: int) -> np.ndarray:
+    """Return (4, 4 · bin_count, 1, 1), which weights the bins of each side by their distance."""
+    return np.kron(np.eye(4), np.arange(bin_count))[..., None, None]
+
+
 class ImportedHead(PointHead):
     """A level's channels are 4 · bins for the box, the class logits, and then any quality logit."""
 
@@ -103,8 +108,11 @@ class ImportedHead(PointHead):
             offsets, half_sizes = boxes[:, :2] - 0.5, boxes[:, 2:].clamp(max=MAX_LOG_DISTANCE).exp() * 0.5
             return (half_sizes - offsets) * strides, (half_sizes + offsets) * strides
         if self.layout.box_encoding == "distribution":
-            bin_values = get_constant(boxes, np.arange, self.layout.bins).reshape(1, 1, -1, 1)
-            boxes = (self._split_sides(boxes).softmax(2) * bin_values).sum(2)
+            # A convolution takes the mean, because pnnx converts a sum over this axis wrongly.
+            batch_size, channels = map(int, boxes.shape[:2])
+            probabilities = self._split_sides(boxes).softmax(2).reshape(batch_size, channels, 1, -1)
+            means = F.conv2d(probabilities, get_constant(boxes, _create_mean_kernel, self.layout.bins))
+            boxes = means.reshape(batch_size, 4, -1)
         distances = boxes * strides
         return distances[:, :2], distances[:, 2:]
 

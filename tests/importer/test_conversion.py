@@ -149,7 +149,7 @@ def test_a_yolo_equals_onnxruntime_on_its_file(yolo_directory, name):
         (nn.InstanceNorm2d(16), "the operator InstanceNormalization"),
         (nn.ConvTranspose2d(16, 16, 1), "the operator ConvTranspose"),
         (nn.Conv2d(16, 16, 3, padding=2, dilation=2), "Conv is not supported with dilations"),
-        (nn.LeakyReLU(0.2), "the result of LeakyRelu, which is not supported"),
+        (nn.LeakyReLU(0.2), "the result of Sigmoid, Mul, LeakyRelu, which is not supported"),
     ],
 )
 def test_an_unsupported_operator_is_named(tmp_path, extra_layer, message):
