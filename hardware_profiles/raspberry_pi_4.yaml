@@ -8,19 +8,19 @@ device:
   threads: 4
   versions: {}
 origin: published
-caveat: 'Each of those timings is the fastest of several runs of benchncnn. None has MobileNetV4, Ghost, Mish, AFFM or APM: these are predicted
-  from similar kernels.'
-costs_ms: {dense_mmacs: 0.018051, depthwise_mmacs: 0.11585, grouped_mmacs: 0.13702, launches: 0.19524, moved_melements: 0.79607, past_l2_melements: 5.8231,
-  winograd_mweights: 7.5581}
-most: {dense_mmacs: 15347.0, depthwise_mmacs: 64.636, grouped_mmacs: 410.85, launches: 185.0, moved_melements: 38.957, past_l2_melements: 30.114,
+caveat: 'Most of those timings are the fastest of several runs of benchncnn; those of four detectors are frame times of an overclocked board.
+  None has MobileNetV4, Ghost, Mish, AFFM or APM: these are predicted from similar kernels.'
+costs_ms: {dense_mmacs: 0.018482, depthwise_mmacs: 0.051067, grouped_mmacs: 0.13559, launches: 0.21803, moved_melements: 0.65618, past_l2_melements: 6.2468,
+  winograd_mweights: 7.3074}
+most: {dense_mmacs: 15347.0, depthwise_mmacs: 64.636, grouped_mmacs: 410.85, launches: 274.0, moved_melements: 46.365, past_l2_melements: 30.114,
   winograd_mweights: 14.71}
 error:
   left_out: families
-  mean: 0.1256
-  within_a_tenth: 0.4737
-  upper_factor: 1.1172
-  by_family: {alexnet: 0.5841, efficientnet: 0.1182, googlenet: 0.0834, mobilenet: 0.1128, proxylessnas: 0.0826, regnety: 0.0914, resnet: 0.0645,
-    shufflenet: 0.0317, squeezenet: 0.127, vgg: 0.2058, yolo: 0.1126}
+  mean: 0.0977
+  within_a_tenth: 0.5652
+  upper_factor: 1.1304
+  by_family: {alexnet: 0.1315, efficientnet: 0.1407, googlenet: 0.0639, mobilenet: 0.1088, nanodet: 0.001, picodet: 0.1863, proxylessnas: 0.0791,
+    regnety: 0.0206, resnet: 0.0454, shufflenet: 0.021, squeezenet: 0.0904, vgg: 0.2222, yolo: 0.1314}
 measurements:
 - network: ncnn:squeezenet
   family: squeezenet
@@ -135,4 +135,28 @@ measurements:
   size: [352, 352]
   latency_ms: 38.39
   source: 'github.com/Tencent/ncnn: benchmark/README.md'
+  scale: 1.0
+- network: archsearch:nanodet_plus_m
+  family: nanodet
+  size: [416, 416]
+  latency_ms: 200.0
+  source: 'github.com/Qengineering/YoloV8-ncnn-Raspberry-Pi-4: README.md'
+  scale: 1.0
+- network: archsearch:picodet_s_esnet
+  family: picodet
+  size: [320, 320]
+  latency_ms: 133.3
+  source: 'github.com/Qengineering/YoloV8-ncnn-Raspberry-Pi-4: README.md'
+  scale: 1.0
+- network: archsearch:yolox_nano
+  family: yolo
+  size: [416, 416]
+  latency_ms: 142.9
+  source: 'github.com/Qengineering/YoloV8-ncnn-Raspberry-Pi-4: README.md'
+  scale: 1.0
+- network: archsearch:yolox_tiny
+  family: yolo
+  size: [416, 416]
+  latency_ms: 357.1
+  source: 'github.com/Qengineering/YoloV8-ncnn-Raspberry-Pi-4: README.md'
   scale: 1.0

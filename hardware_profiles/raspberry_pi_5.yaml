@@ -8,17 +8,17 @@ device:
   threads: 4
   versions: {}
 origin: published
-caveat: 'Each of those timings is the fastest of several runs of benchncnn. None has MobileNetV4, Ghost, Mish, AFFM or APM: these are predicted
-  from similar kernels.'
-costs_ms: {dense_mmacs: 0.0063417, grouped_mmacs: 0.043497, launches: 0.027004, past_l2_melements: 1.2011, winograd_mweights: 0.57349}
-most: {dense_mmacs: 15347.0, grouped_mmacs: 410.85, launches: 185.0, past_l2_melements: 30.114, winograd_mweights: 14.71}
+caveat: 'Most of those timings are the fastest of several runs of benchncnn; those of four detectors are frame times of an overclocked board.
+  None has MobileNetV4, Ghost, Mish, AFFM or APM: these are predicted from similar kernels.'
+costs_ms: {dense_mmacs: 0.0061257, grouped_mmacs: 0.043159, launches: 0.028401, past_l2_melements: 1.2538, winograd_mweights: 0.60722}
+most: {dense_mmacs: 15347.0, grouped_mmacs: 410.85, launches: 274.0, past_l2_melements: 30.114, winograd_mweights: 14.71}
 error:
   left_out: families
-  mean: 0.0789
-  within_a_tenth: 0.6316
-  upper_factor: 1.187
-  by_family: {alexnet: 0.0083, efficientnet: 0.0349, googlenet: 0.242, mobilenet: 0.0852, proxylessnas: 0.0155, regnety: 0.0022, resnet: 0.0876,
-    shufflenet: 0.0403, squeezenet: 0.1313, vgg: 0.2079, yolo: 0.0447}
+  mean: 0.082
+  within_a_tenth: 0.6522
+  upper_factor: 1.1606
+  by_family: {alexnet: 0.095, efficientnet: 0.0111, googlenet: 0.2309, mobilenet: 0.0452, nanodet: 0.0292, picodet: 0.1661, proxylessnas: 0.013,
+    regnety: 0.0249, resnet: 0.1241, shufflenet: 0.0695, squeezenet: 0.1533, vgg: 0.1406, yolo: 0.0911}
 measurements:
 - network: ncnn:squeezenet
   family: squeezenet
@@ -133,4 +133,28 @@ measurements:
   size: [352, 352]
   latency_ms: 4.83
   source: 'github.com/Tencent/ncnn: benchmark/README.md'
+  scale: 1.0
+- network: archsearch:nanodet_plus_m
+  family: nanodet
+  size: [416, 416]
+  latency_ms: 33.3
+  source: 'github.com/Qengineering/YoloV8-ncnn-Raspberry-Pi-4: README.md'
+  scale: 1.0
+- network: archsearch:picodet_s_esnet
+  family: picodet
+  size: [320, 320]
+  latency_ms: 18.6
+  source: 'github.com/Qengineering/YoloV8-ncnn-Raspberry-Pi-4: README.md'
+  scale: 1.0
+- network: archsearch:yolox_nano
+  family: yolo
+  size: [416, 416]
+  latency_ms: 25.9
+  source: 'github.com/Qengineering/YoloV8-ncnn-Raspberry-Pi-4: README.md'
+  scale: 1.0
+- network: archsearch:yolox_tiny
+  family: yolo
+  size: [416, 416]
+  latency_ms: 58.1
+  source: 'github.com/Qengineering/YoloV8-ncnn-Raspberry-Pi-4: README.md'
   scale: 1.0

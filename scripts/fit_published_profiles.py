@@ -1,8 +1,10 @@
 """Fit the `published` profiles of hardware_profiles/ to tables of published latencies.
 
-    PYTHONPATH=.:benchmarks benchmarks/.venv/bin/python scripts/fit_published_profiles.py PUBLISHED.csv RASPBERRY_PI.csv
+    PYTHONPATH=.:benchmarks benchmarks/.venv/bin/python scripts/fit_published_profiles.py PUBLISHED.csv RASPBERRY_PI.csv \\
+        DETECTORS.csv
 
-Some rows are ultralytics networks, so it needs the environment of `make peers`.
+Some rows are ultralytics networks, so it needs the environment of `make peers`. Others are the built-in
+pretrained detectors, so it needs their files.
 """
 
 import argparse
@@ -19,6 +21,7 @@ from ncnn_benchmark_networks import NCNN_NETWORKS, FunctionModule
 from torch import nn
 from ultralytics_setup import import_ultralytics
 
+from archsearch.importer.sources import load_model_source
 from archsearch.latency.features import (
     DIRECT_MACS_FEATURE,
     PAST_L2_FEATURE,
@@ -28,7 +31,7 @@ from archsearch.latency.features import (
 )
 from archsearch.latency.kernels import trace_module
 from archsearch.latency.profile_fit import fit_published_profile, fit_source_scales
-from archsearch.latency.traces import create_library_network
+from archsearch.latency.traces import create_library_network, trace_architecture
 from archsearch.schemas.device import Device
 from archsearch.schemas.profile import Measurement, Profile
 from archsearch.utils.documents import dump_yaml
@@ -47,6 +50,14 @@ TRTUTILS_LATENCIES_MS = {
     "yolov9s": (5.7077, 7.6357, 11.3111, 16.4888, 23.6847, 31.3344, 41.4870, 51.9639),
     "yolov9m": (6.4845, 11.0695, 18.4140, 28.9084, 42.5599, 58.1132, 77.3211, 98.1898),
 }
+# The built-in detectors by their published names. Only the ESNet PicoDet-S has a COCO AP of 27.0 at 320 px.
+DETECTOR_NAMES = {
+    "NanoDet-Plus-m": "nanodet_plus_m",
+    "PicoDet (COCO AP 27.0)": "picodet_s_esnet",
+    "YOLOX-Nano": "yolox_nano",
+    "YOLOX-Tiny": "yolox_tiny",
+}
+COCO_CLASS_COUNT = 80
 Row = Mapping[str, str]
 
 
@@ -79,8 +90,9 @@ PROFILE_SPECS = {
     **{
         f"raspberry_pi_{version}": ProfileSpec(
             Device(name=f"Raspberry Pi {version}", runtime="ncnn", precision="fp16", threads=4),
-            "Each of those timings is the fastest of several runs of benchncnn. None has MobileNetV4, Ghost, Mish, "
-            "AFFM or APM: these are predicted from similar kernels.",
+            "Most of those timings are the fastest of several runs of benchncnn; those of four detectors are frame "
+            "times of an overclocked board. None has MobileNetV4, Ghost, Mish, AFFM or APM: these are predicted from "
+            "similar kernels.",
             extra_features=(PAST_L2_FEATURE, WINOGRAD_WEIGHTS_FEATURE),
         )
         for version in (4, 5)
@@ -105,6 +117,9 @@ def create_network(name: str, size: tuple[int, int]) -> nn.Module:
 
 @cache
 def trace_features(name: str, size: tuple[int, int]) -> Features:
+    if name.startswith("archsearch:"):
+        architecture = load_model_source(name.removeprefix("archsearch:")).architecture.with_size(size)
+        return extract_features(trace_architecture(architecture, COCO_CLASS_COUNT).values())
     return extract_features([trace_module(create_network(name, size), [(1, 3, *size)])])
 
 
@@ -113,7 +128,7 @@ def parse_family(network_name: str, has_family_per_yolo_version: bool = False) -
     library, _, model_name = network_name.partition(":")
     if library == "ncnn":
         return NCNN_NETWORKS[model_name][0]
-    yolo_pattern = r"yolov?\d+" if has_family_per_yolo_version else "yolo"
+    yolo_pattern = r"yolov?\d+|yolox" if has_family_per_yolo_version else "yolo"
     if match := re.match(f"{yolo_pattern}|mobilenet|[a-z]+", model_name.removeprefix("tf_")):
         return match.group()
     raise SystemExit(f"buildable_as: {network_name!r} is not LIBRARY:MODEL, such as torchvision:resnet50")
@@ -138,6 +153,25 @@ def convert_ncnn_rows(table: Sequence[Row]) -> Iterator[Row]:
         if (row["threads"], row["precision"]) == ("4", "default") and row["model"] in NCNN_NETWORKS:
             timing = {"buildable_as": f"ncnn:{row['model']}", "latency_ms": row["min_latency_ms"]}
             yield {**row, "runtime": "ncnn", "precision": "fp16", **timing, **NCNN_SOURCE}
+
+
+def convert_detector_rows(table: Sequence[Row]) -> Iterator[Row]:
+    """Yield the rows of built-in detectors. NCNN's default precision is fp16 where the CPU has it."""
+    for row in table:
+        if name := DETECTOR_NAMES.get(row["model"]):
+            repository, path = re.split(r"@\w+ ", row["source"])
+            yield {
+                "buildable_as": f"archsearch:{name}",
+                "device": row["device"].removesuffix(" 8GB"),
+                "runtime": row["runtime"].replace("NCNN", "ncnn"),
+                "precision": "fp16",
+                "power_mode": "unknown",
+                "input_h": row["input_side"],
+                "input_w": row["input_side"],
+                "latency_ms": row["latency_ms"],
+                "source_repo": repository,
+                "source_path": path,
+            }
 
 
 def fit_profile(spec: ProfileSpec, table: Sequence[Row]) -> Profile:
@@ -174,9 +208,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("table", type=Path, help="a CSV file with one published latency per row")
     parser.add_argument("ncnn_table", type=Path, help="a CSV file with one result of benchncnn per row")
+    parser.add_argument("detector_table", type=Path, help="a CSV file with one latency of a detector per row")
     parser.add_argument("--out", type=Path, default=PROFILE_DIRECTORY, help="default: hardware_profiles/")
     arguments = parser.parse_args()
     table = [*read_table(arguments.table), *list_trtutils_rows(), *convert_ncnn_rows(read_table(arguments.ncnn_table))]
+    table += convert_detector_rows(read_table(arguments.detector_table))
     arguments.out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as config_directory:
         import_ultralytics(config_directory)

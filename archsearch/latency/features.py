@@ -26,6 +26,9 @@ _OPERATION_GROUPS = {
     "sigmoid": "exp",
     "silu": "exp",
     "gelu": "exp",
+    # onnxruntime and NCNN fuse these into a convolution, unlike other arithmetic.
+    "hardswish": "piecewise",
+    "leaky_relu": "piecewise",
 }
 
 
