@@ -1,7 +1,6 @@
 """Fit the `published` profiles of hardware_profiles/ to tables of published latencies.
 
-    PYTHONPATH=.:benchmarks benchmarks/.venv/bin/python scripts/fit_published_profiles.py PUBLISHED.csv RASPBERRY_PI.csv \\
-        DETECTORS.csv
+    PYTHONPATH=.:benchmarks benchmarks/.venv/bin/python scripts/fit_published_profiles.py TABLE...
 
 Some rows are ultralytics networks, so it needs the environment of `make peers`. Others are the built-in
 pretrained detectors, so it needs their files.

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-import onnx
 import pydantic
 
 from archsearch.errors import InputError
@@ -45,10 +44,14 @@ def convert_detector(content: bytes, source: object, entry: DetectorEntry | None
     """Errors name `source`. Without an `entry`, the input normalization is that of the layout's makers."""
     model = parse_onnx(content, source)
     reader, metadata = GraphReader(model), {each.key: each.value for each in model.metadata_props}
-    predictions = _read_predictions(reader, source)
+    if (task := metadata.get("task", "detect")) != "detect":
+        raise InputError(f'{source}: the head layout of the task "{task:.40}" is not supported; give a box detector')
+    predictions, operators = _read_predictions(reader, source), {node.op_type for node in model.graph.node}
     # NanoDet is the one detector with a single output that leaves its distributions undecoded.
-    is_nanodet = len(model.graph.output) == 1 and not _has_softmax(model.graph)
+    is_nanodet = len(model.graph.output) == 1 and "Softmax" not in operators
     head = describe_head(predictions, is_point_centered=not is_nanodet)
+    if head.score_exponent != 1 and not operators & {"Sqrt", "Pow"}:  # such as the angle of a rotated box
+        raise InputError(f"{source}: a head layout with a further output beside boxes and classes is not supported")
     normalization = entry.normalization if entry else _infer_normalization(head)
     levels = [level.to_level(stride) for stride, level in predictions.items()]
     layers, levels, names = _simplify_layers(reader.table.layers, levels)
@@ -79,10 +82,6 @@ def _read_predictions(reader: GraphReader, source: object) -> dict[int, LevelPre
         return find_predictions(reader)
     except UnsupportedError as error:
         raise InputError(f"{source}: a head layout with {error} is not supported; {remedy}") from None
-
-
-def _has_softmax(graph: onnx.GraphProto) -> bool:
-    return any(node.op_type == "Softmax" for node in graph.node)
 
 
 def _infer_normalization(head: NetworkHead) -> Normalization:

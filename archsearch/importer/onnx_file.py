@@ -1,6 +1,7 @@
 """Reading an untrusted ONNX file into a graph with a static input, fp32 tensors and folded constants."""
 
 import ast
+import re
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -14,7 +15,7 @@ from onnx import AttributeProto, TensorProto, numpy_helper
 from archsearch.errors import InputError
 from archsearch.utils import limits
 
-_DYNAMIC_SIDE = 416  # pixels, for a file without a fixed input size
+_DEFAULT_SIDE = 416  # pixels
 _GRAPH_ATTRIBUTES = (AttributeProto.GRAPH, AttributeProto.GRAPHS, AttributeProto.SPARSE_TENSOR)
 
 
@@ -27,7 +28,7 @@ def parse_onnx(content: bytes, source: object) -> onnx.ModelProto:
     if not model.graph.node:
         raise InputError(f"{source}: is not an ONNX file; export the detector to ONNX first")
     _require_self_contained(model, source)
-    _set_static_input(model.graph, source)
+    _set_static_input(model.graph, _get_default_size(model), source)
     _convert_to_fp32(model.graph)
     return _fold_constants(model, source)
 
@@ -43,6 +44,14 @@ def parse_class_names(metadata: Mapping[str, str]) -> tuple[str, ...]:
         names = ast.literal_eval(metadata["names"])
         return tuple(map(str, names.values() if isinstance(names, dict) else names))
     return ()
+
+
+def _get_default_size(model: onnx.ModelProto) -> tuple[int, int]:
+    """Return the height and width for a dynamic input: those of the `imgsz` metadata, if there is a valid one."""
+    text = next((entry.value for entry in model.metadata_props if entry.key == "imgsz"), "")
+    sides = [int(side) for side in re.findall(r"\d{1,5}", text[:40])]
+    is_valid = len(sides) == 2 and all(64 <= side <= limits.MAX_INPUT_SIDE for side in sides)
+    return (sides[0], sides[1]) if is_valid else (_DEFAULT_SIDE, _DEFAULT_SIDE)
 
 
 def _iterate_tensors(graph: onnx.GraphProto) -> Iterator[TensorProto]:
@@ -69,7 +78,7 @@ def _require_self_contained(model: onnx.ModelProto, source: object) -> None:
         raise InputError(f"{source}: sparse initializers are not supported; export it with dense weights")
 
 
-def _set_static_input(graph: onnx.GraphProto, source: object) -> None:
+def _set_static_input(graph: onnx.GraphProto, default_size: tuple[int, int], source: object) -> None:
     """Initializers that are also listed as inputs would not be constants. Stored shapes may be of another input."""
     initializer_names = {tensor.name for tensor in graph.initializer}
     inputs = [value for value in graph.input if value.name not in initializer_names]
@@ -86,7 +95,7 @@ def _set_static_input(graph: onnx.GraphProto, source: object) -> None:
             f"{source}: the input layout {'×'.join(map(str, shapes[0]))} is not supported; export it with a batch "
             f"size of 1 or a dynamic one, and at most {limits.MAX_INPUT_SIDE} pixels a side"
         )
-    shape = [1, 3, *(side if side > 0 else _DYNAMIC_SIDE for side in size)]
+    shape = [1, 3, *(side if side > 0 else default for side, default in zip(size, default_size, strict=True))]
     image = onnx.helper.make_tensor_value_info(inputs[0].name, TensorProto.FLOAT, shape)
     del graph.input[:], graph.value_info[:]
     graph.input.append(image)

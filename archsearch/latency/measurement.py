@@ -11,7 +11,7 @@ from archsearch.errors import DeviceError, EngineBuildError
 from archsearch.latency.runtimes.interface import Network, Reading, Runtime
 from archsearch.schemas.device import MAX_NETWORKS, MIN_NETWORKS
 from archsearch.schemas.profile import Measurement
-from archsearch.space.search_space import load_builtin_architecture
+from archsearch.space.search_space import SearchSpace, load_builtin_architecture
 from archsearch.utils.documents import FrozenModel
 
 _MAX_INITIAL_FAILURES = 3
@@ -77,9 +77,16 @@ def measure_networks(
         on_progress((time.monotonic() - start_time) / seconds)
 
 
-def select_fastest_runtime(runtimes: Sequence[Runtime]) -> Runtime:
-    """Return the runtime with the lowest median latency for the reference network, in interleaved readings."""
-    timers = [runtime.prepare_network(get_reference_network()) for runtime in runtimes]
+def select_fastest_runtime(runtimes: Sequence[Runtime], space: SearchSpace) -> Runtime:
+    """Return the runtime with the lowest median latency for the likely winner, in interleaved readings.
+
+    That is the space's first pretrained detector, which INT8 can make slower, or else the reference network.
+    """
+    network = get_reference_network()
+    if family := next(iter(space.networks), None):
+        architecture = space.select_family(family).find_nearest({}).with_size(network.architecture.size)
+        network = network.model_copy(update={"architecture": architecture})
+    timers = [runtime.prepare_network(network) for runtime in runtimes]
     rounds = [[take_reading().ms for take_reading in timers] for _ in range(_COMPARISON_ROUND_COUNT)]
     for runtime in runtimes:
         runtime.clean_up()

@@ -33,7 +33,7 @@ def measure_profile(
 
     runtimes = [open_runtime(candidate) for candidate in config.list_runtime_configs()]
     runtimes = [runtime for runtime in runtimes if get_log_path(runtime).exists()] or runtimes
-    runtime = select_fastest_runtime(runtimes) if len(runtimes) > 1 else runtimes[0]
+    runtime = select_fastest_runtime(runtimes, space) if len(runtimes) > 1 else runtimes[0]
     base_name = _select_base_profile(config, runtime.device)
     is_calibration = config.calibrate or (base_name and config.runtime == "tensorrt")
     count = config.networks or (_CALIBRATION_NETWORK_COUNT if is_calibration else MAX_NETWORKS)

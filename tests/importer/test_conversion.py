@@ -174,6 +174,21 @@ def test_an_unsupported_head_layout_is_described(tmp_path, module, message):
         load_model_source(tmp_path / "a.onnx")
 
 
+@pytest.mark.parametrize(("metadata", "message"), [({"task": "obb"}, 'the task "obb"'), ({}, "a further output")])
+def test_the_angle_of_a_rotated_box_is_not_taken_for_a_score(tmp_path, metadata, message):
+    write_detector(path := tmp_path / "a.onnx")
+    model = onnx.load(path)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.ones((1, 32, 1, 1), np.float32), "angle weight"))
+    for index, node in enumerate([node for node in model.graph.node if node.name.startswith("/boxes")]):
+        model.graph.node.append(helper.make_node("Conv", [node.input[0], "angle weight"], [f"logit {index}"]))
+        model.graph.node.append(helper.make_node("Sigmoid", [f"logit {index}"], [f"angle {index}"]))
+        model.graph.output.add(name=f"angle {index}")
+    helper.set_model_props(model, metadata)
+    onnx.save(model, path)
+    with pytest.raises(InputError, match=message):
+        load_model_source(path)
+
+
 def test_a_channels_last_input_is_refused(tmp_path):
     values = [helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, 64, 64, 3]) for name in "xy"]
     graph = helper.make_graph([helper.make_node("Relu", ["x"], ["y"])], "", values[:1], values[1:])

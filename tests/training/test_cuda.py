@@ -10,6 +10,7 @@ import torch
 from archsearch.data.augmentation import AugmentationConfig
 from archsearch.data.loader import load_dataset
 from archsearch.evaluation.coco_map import CocoEvaluator
+from archsearch.importer.sources import load_model_source
 from archsearch.models.device import ComputeDevice
 from archsearch.models.supernet import Supernet
 from archsearch.space.architecture import Architecture
@@ -18,6 +19,8 @@ from archsearch.training.config import TrainingConfig
 from archsearch.training.context import TrainingContext
 from archsearch.training.distillation import Teacher
 from archsearch.training.step import TrainingTask
+
+from onnx_detectors import write_detector
 
 pytestmark = pytest.mark.cuda
 
@@ -84,10 +87,13 @@ def test_a_batch_that_exceeds_the_gpu_memory_limit_is_split(context):
     assert all(tensor.isfinite().all() for tensor in detector.state_dict().values())
 
 
-@pytest.mark.parametrize("variant", ["plain", "anchors", "distilled"])
-def test_replayed_steps_give_the_losses_of_eager_steps(context, monkeypatch, variant):
+@pytest.mark.parametrize("variant", ["plain", "anchors", "distilled", "imported"])
+def test_replayed_steps_give_the_losses_of_eager_steps(context, monkeypatch, variant, tmp_path):
     head = ARCHITECTURE.head.model_copy(update={"anchors": 2 * (variant == "anchors")})
     architecture = ARCHITECTURE.model_copy(update={"head": head, "apm": True})
+    if variant == "imported":
+        write_detector(tmp_path / "a.onnx")
+        architecture = load_model_source(tmp_path / "a.onnx").architecture.with_size(ARCHITECTURE.size)
     supernet, replays = Supernet([architecture], 4, context.compute_device.device), []
     replay = torch.cuda.CUDAGraph.replay
     monkeypatch.setattr(torch.cuda.CUDAGraph, "replay", lambda graph: replays.append(graph) or replay(graph))
