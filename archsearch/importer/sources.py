@@ -5,16 +5,19 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from archsearch.errors import WeightsUnavailableError
+from archsearch.errors import InputError, WeightsUnavailableError
 from archsearch.importer.catalog import DetectorEntry, load_entry
 from archsearch.importer.conversion import ImportedDetector, convert_detector
 from archsearch.importer.download import WeightsFetcher
 from archsearch.space.architecture import SIZE_STEP, Architecture
 from archsearch.space.families import DETECTOR_FILES, ONNX_PREFIX, FamilyName
 from archsearch.space.search_space import load_architecture
+from archsearch.storage.bundles import ARCHITECTURE_FILE
 from archsearch.utils import limits
 from archsearch.utils.documents import read_bytes, read_yaml, validate_model
-from archsearch.utils.weight_files import WEIGHTS_VARIABLE, find_weights_file
+from archsearch.utils.weight_files import WEIGHTS_VARIABLE
+
+_PICKLE_SUFFIXES = (".pt", ".pth")
 
 
 class ModelSource(NamedTuple):
@@ -26,13 +29,13 @@ def is_onnx_file(name: str | Path) -> bool:
     return Path(name).suffix.lower() == ".onnx"
 
 
-def import_onnx_file(path: Path) -> ModelSource:
+def _import_file(path: Path) -> tuple[FamilyName, ImportedDetector]:
     """A built-in detector's file is recognized by its digest, whatever its name."""
-    content = read_bytes(path.expanduser(), limits.MAX_MODEL_BYTES)
+    content = read_bytes(path, limits.MAX_MODEL_BYTES)
     for family, entry_path in DETECTOR_FILES.items():
         if (entry := load_entry(entry_path)).describes(content):
-            return _create_source(family, convert_detector(content, path, entry))
-    return _create_source(_get_family_name(path), convert_detector(content, path))
+            return family, convert_detector(content, path, entry)
+    return _get_family_name(path), convert_detector(content, path)
 
 
 def import_builtin_detectors(
@@ -53,11 +56,16 @@ def load_model_source(name: str | Path, weights_directory: Path | None = None) -
     """name: a bundle, an ONNX file, a pretrained detector by name or YAML file, or an architecture."""
     path = Path(name).expanduser()
     if is_onnx_file(path):
-        return import_onnx_file(path)
+        return _create_source(*_import_file(path))
+    if path.suffix.lower() in _PICKLE_SUFFIXES:
+        raise InputError(
+            f"{name}: is a pickle, which is never opened; export it to ONNX, as with `yolo export format=onnx`"
+        )
     if path.is_file() and "sha256" in read_yaml(path):
-        directory = path.parent if find_weights_file(load_entry(path).file, path.parent) else None
-        return _create_source(_get_family_name(path), _import_entry(load_entry(path), weights_directory or directory))
-    if str(name) in DETECTOR_FILES and not path.is_file() and not (path / "architecture.yaml").is_file():
+        entry = load_entry(path)
+        directory = path.parent if (path.parent / entry.file).is_file() else weights_directory
+        return _create_source(_get_family_name(path), _import_entry(entry, directory))
+    if str(name) in DETECTOR_FILES and not path.is_file() and not (path / ARCHITECTURE_FILE).is_file():
         return _create_source(str(name), _import_entry(load_entry(DETECTOR_FILES[str(name)]), weights_directory))
     architecture = load_architecture(name)
     if not architecture.detector or architecture.detector.network:
@@ -65,8 +73,8 @@ def load_model_source(name: str | Path, weights_directory: Path | None = None) -
     if architecture.family in DETECTOR_FILES:
         detector = _import_entry(load_entry(DETECTOR_FILES[architecture.family]), weights_directory)
     else:  # `onnx:NAME` is NAME.onnx beside the architecture
-        file_name = f"{architecture.family.removeprefix(ONNX_PREFIX)}.onnx"
-        detector = import_onnx_file(find_weights_file(file_name, weights_directory) or path.parent / file_name).detector  # type: ignore[assignment]
+        onnx_path = path.with_name(f"{architecture.family.removeprefix(ONNX_PREFIX)}.onnx")
+        detector = _import_file(onnx_path)[1]
     return ModelSource(architecture.with_network(detector.network, name), detector)
 
 

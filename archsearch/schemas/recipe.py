@@ -13,6 +13,7 @@ from archsearch.schemas.dataset import ClassEdits
 from archsearch.schemas.device import ProfilingConfig
 from archsearch.space.architecture import Size
 from archsearch.space.cost import Limits
+from archsearch.space.families import DETECTOR_FILES
 from archsearch.utils.builtin_files import BuiltinKind, list_accepted_names, resolve_file
 from archsearch.utils.documents import FrozenModel, read_yaml, validate_model
 from archsearch.utils.units import Budget, Duration
@@ -186,5 +187,9 @@ def _resolve_value(key: str, value: Any, directory: Path) -> Any:
     if not str(value):
         raise InputError(f"{key}: is empty; give a path")
     kind, path = _PATH_KEYS[path_key], directory / Path(str(value).replace("\\", "/")).expanduser()
-    is_builtin = kind and not path.is_file() and str(value) in list_accepted_names(kind)
+    is_builtin = kind and not path.is_file() and str(value) in _list_builtin_names(kind)
     return value if is_builtin else os.path.abspath(path)  # noqa: PTH100 (Path.resolve would follow symlinks)
+
+
+def _list_builtin_names(kind: BuiltinKind) -> list[str]:
+    return [*list_accepted_names(kind), *(DETECTOR_FILES if kind == "architectures" else ())]

@@ -21,10 +21,12 @@ from archsearch.space.choices import (
     parse_tree,
     resolve_choices,
 )
-from archsearch.space.families import FamilyName, is_detector_family
+from archsearch.space.families import DETECTOR_FILES, FamilyName, is_detector_family
 from archsearch.space.network import Network
 from archsearch.utils.builtin_files import BuiltinKind, list_accepted_names, resolve_file
 from archsearch.utils.documents import read_yaml, validate_model
+
+_DETECTOR_SIDE = 416  # pixels; of a pretrained detector whose file has not been read
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,4 +168,6 @@ def load_architecture(name: str | Path) -> Architecture:
 
 def load_builtin_architecture(name: str) -> Architecture:
     """Like `load_architecture`, but a built-in name takes precedence over a file or bundle with the same name."""
+    if name in DETECTOR_FILES:
+        return validate_model(Architecture, {"size": _DETECTOR_SIDE, "backbone": {"family": name}}, name)
     return load_architecture(list_accepted_names("architectures").get(name, name))

@@ -57,7 +57,8 @@ class TrainingPolicy:
 
     def get_frozen_layers(self, architecture: Architecture) -> frozenset[str]:
         if network := architecture.network:
-            return find_backbone_layers(network, inf if self.frozen_backbone else 2**self.frozen_stages)
+            max_stride = self.frozen_stages and 2**self.frozen_stages
+            return find_backbone_layers(network, inf if self.frozen_backbone else max_stride)
         stages = get_family(architecture.family).stages[: None if self.frozen_backbone else self.frozen_stages]
         names = [
             f"stage{index}_{suffix}"

@@ -13,6 +13,7 @@ from archsearch.models.channel_groups import ChannelGroups
 from archsearch.models.detector import Detector
 from archsearch.schemas.metrics import MetricsCallback
 from archsearch.space.architecture import Architecture
+from archsearch.space.cost import Cost
 from archsearch.space.network import SMOOTH_ACTIVATIONS
 from archsearch.storage.checkpoints import FileCheckpoint
 from archsearch.training.config import TrainingConfig
@@ -121,14 +122,20 @@ class Compression:
         if not options.prune:
             return detector
 
-        def predict_ms(architecture: Architecture) -> float:
-            """The latency with all activations replaced, which is the final one."""
-            final = architecture.with_detector_options(activation=options.activation, prune=0)
-            return self.predictor.predict_cost(final).latency_ms
+        def predict_final_cost(architecture: Architecture) -> Cost:
+            return self.predictor.predict_cost(
+                architecture.with_detector_options(activation=options.activation, prune=0)
+            )
 
+        def predict_ms(architecture: Architecture) -> float:
+            """The upper bound must shrink by the same fraction, because the input size was chosen for that."""
+            cost = predict_final_cost(architecture)
+            return max(cost.latency_ms, cost.latency_upper_ms * full_cost.latency_ms / full_cost.latency_upper_ms)
+
+        full_cost = predict_final_cost(self.architecture)
         config = replace(self.config, seed=self.config.seed + 2 * _SEED_OFFSET + index)
         batches = (trainer.sample_batch(self.architecture.size, config, n) for n in range(_IMPORTANCE_BATCH_COUNT))
-        target_ms = predict_ms(self.architecture) * (1 - options.prune) ** fraction
+        target_ms = full_cost.latency_ms * (1 - options.prune) ** fraction
         return prune_detector(
             detector.to(trainer.compute_device.device), trainer.loader, batches, predict_ms, target_ms
         )

@@ -103,6 +103,12 @@ def test_impossible_pruning_is_refused_before_training(source, scenes, tmp_path,
     assert not (tmp_path / "bundle").exists()
 
 
+def test_a_pt_file_is_refused_with_the_way_to_convert_it(tmp_path):
+    (tmp_path / "best.pt").write_bytes(b"PK")
+    with pytest.raises(InputError, match=r"best\.pt: is a pickle.*format=onnx"):
+        archsearch.inspect(tmp_path / "best.pt")
+
+
 def test_an_onnx_file_is_a_teacher_if_it_has_the_classes(source, scenes, tmp_path):
     options = {"data": scenes, "epochs": 1, "size": 96, "pretrained": False}
     assert archsearch.train("tapered", out=tmp_path / "a", teacher=source, **options).teacher.name == source.name
@@ -138,7 +144,7 @@ def test_a_run_starts_from_a_bundle_of_an_imported_detector(bundle, tiny_recipe,
 def test_a_short_run_trains_the_first_built_in_detector_and_extends(published_weights, tiny_recipe, tmp_path):
     project = shutil.copytree(tiny_recipe.parent, tmp_path / "project")
     (project / "space.yaml").write_text("size: 128\nbackbone: {family: {one_of: [yolox_nano, picodet_xs]}}")
-    options = {"out": tmp_path / "run", "pretrained": True, "finalists": {"best": {}}}
+    options = {"out": tmp_path / "run", "pretrained": True, "finalists": {"best": {}}, "baseline": "picodet_xs"}
     summary = archsearch.run(project / "recipe.yaml", time="20s", **options)
     assert summary.models["best"].family == "yolox_nano"
     assert {row["family"] for row in read_trials(tmp_path / "run")} == {"yolox_nano", "picodet_xs"}
