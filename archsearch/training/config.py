@@ -22,7 +22,7 @@ class TrainingConfig:
     scales_backbone_rate: bool = True  # whether that rate is multiplied by the relative RMS of the backbone's weights
     prediction_lr_scale: float = 1  # of the prediction layers, relative to `learning_rate`
     uses_muon: bool = True  # for the hidden convolutions of neck and head; all other tensors use Adam
-    uses_muon_in_backbone: bool = False  # much more accurate from scratch, but not from ImageNet weights
+    uses_muon_in_backbone: bool = False  # more accurate from scratch or from COCO, but not from ImageNet weights
     weight_decay: float = 0.05  # the minimum; see `get_weight_decay`
     decoupled_decay: bool = True  # AdamW if true, otherwise Adam with L2 regularization
     warmup_fraction: float = 0.04  # the progress at which the warmup ends

@@ -88,7 +88,7 @@ class TrainingPolicy:
                 backbone_learning_rate=1e-3,
                 prediction_lr_scale=5,
                 scales_backbone_rate=False,
-                uses_muon=False,
+                uses_muon_in_backbone=True,
                 batch_size=8,
             )
         return replace(config, batch_size=32, crop_size=384) if self.on_gpu else config
