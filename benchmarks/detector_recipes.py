@@ -40,7 +40,7 @@ class Variant:
     frozen_stages: int | None = None
     frozen_norm: bool = False
     frozen_depthwise: bool = False  # kernels larger than 3×3
-    quality: bool = True  # whether an objectness or alignment branch is kept
+    quality: bool | None = None  # whether an objectness or alignment branch is kept
     class_rows: str = "default"  # or `mean`, that of the file's rows
     apm: bool = False
     max_stride: int = 64
@@ -57,10 +57,8 @@ def get_context_of(data_path: Path) -> TrainingContext:
 
 def create_detector(variant: Variant, context: TrainingContext, seed: int) -> Detector:
     architecture, imported = load_model_source(variant.model)
-    network = imported.network.select_levels(range(variant.max_stride + 1))
-    if not variant.quality:
-        levels = tuple(level.model_copy(update={"quality": None}) for level in network.levels)
-        network = network.model_copy(update={"levels": levels}).select_levels(network.strides)
+    networks = {None: imported.training_network, True: imported.network, False: imported.network.remove_quality()}
+    network = networks[variant.quality].select_levels(range(variant.max_stride + 1))
     size = match_aspect_ratio((variant.side, variant.side), context.dataset.images)
     architecture = architecture.with_detector_options(network=network).model_copy(
         update={"size": size, "apm": variant.apm}

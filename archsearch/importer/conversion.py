@@ -38,6 +38,11 @@ class ImportedDetector:
     classes: tuple[str, ...]  # numbers, if the file has no names
     size: tuple[int, int]  # the file's input height and width
 
+    @property
+    def training_network(self) -> Network:
+        """An objectness branch speeds up learning new classes, but PicoDet's alignment branch slows it down."""
+        return self.network if self.network.head.score_exponent == 1 else self.network.remove_quality()
+
 
 @lru_cache(maxsize=8)
 def convert_detector(content: bytes, source: object, entry: DetectorEntry | None = None) -> ImportedDetector:

@@ -75,7 +75,7 @@ def load_model_source(name: str | Path, weights_directory: Path | None = None) -
     else:  # `onnx:NAME` is NAME.onnx beside the architecture
         onnx_path = path.with_name(f"{architecture.family.removeprefix(ONNX_PREFIX)}.onnx")
         detector = _import_file(onnx_path)[1]
-    return ModelSource(architecture.with_network(detector.network, name), detector)
+    return ModelSource(architecture.with_network(detector.training_network, name), detector)
 
 
 def _import_entry(entry: DetectorEntry, weights_directory: Path | None) -> ImportedDetector:
@@ -94,5 +94,5 @@ def _get_family_name(path: Path) -> FamilyName:
 
 def _create_source(family: FamilyName, detector: ImportedDetector) -> ModelSource:
     size = [max(2, round(side / SIZE_STEP)) * SIZE_STEP for side in detector.size]
-    document = {"size": size, "backbone": {"family": family}, "detector": {"network": detector.network}}
+    document = {"size": size, "backbone": {"family": family}, "detector": {"network": detector.training_network}}
     return ModelSource(validate_model(Architecture, document, family), detector)

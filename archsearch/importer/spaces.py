@@ -24,7 +24,7 @@ def import_space_networks(
         raise InputError(f"{space.source}: backbone.family: {family} is not built in; give its file as --from FILE")
     builtin_families = [family for family in space.families if family in DETECTOR_FILES and family not in own_networks]
     detectors, errors = import_builtin_detectors(builtin_families, weights_directory)
-    networks = {family: detector.network for family, detector in detectors.items()} | dict(own_networks)
+    networks = {family: detector.training_network for family, detector in detectors.items()} | dict(own_networks)
     if not networks and all(map(is_detector_family, space.families)):
         raise WeightsUnavailableError(f"{space.source}: {'; '.join(errors.values())}; {_REMEDY}")
     if not errors:

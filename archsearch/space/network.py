@@ -110,6 +110,12 @@ class Network(FrozenModel):
         layers = tuple(layer for layer in self.layers if layer.name in used_names)
         return self.model_copy(update={"levels": levels, "layers": layers})
 
+    def remove_quality(self) -> "Network":
+        """Return the network without its objectness or alignment branch."""
+        levels = tuple(level.model_copy(update={"quality": None}) for level in self.levels)
+        head = self.head.model_copy(update={"score_exponent": 1})
+        return self.model_copy(update={"levels": levels, "head": head}).select_levels(self.strides)
+
     def replace_activations(self, names: Collection[str] | None = None) -> "Network":
         """Return the network with ReLU in place of the smooth activations of the layers `names`, by default all."""
         layers = tuple(

@@ -21,7 +21,7 @@ from onnx_detectors import write_detector
 def create_detector(name, classes="abcd"):
     architecture, imported = load_model_source(name)
     detector = Detector(architecture.with_size((128, 128)), len(classes))
-    detector.load_state_dict(adapt_classes(imported, classes, 0))
+    detector.load_state_dict(adapt_classes(imported, classes, 0), strict=False)
     return detector.eval()
 
 

@@ -105,7 +105,10 @@ class TeacherStage:
     def _load_model(self, path: Path) -> Detector:
         dataset = self._context.dataset
         model = InitialModel.from_path(path, dataset.classes)
-        model = model if model.imported else replace(model, architecture=load_architecture(path))
+        # A teacher is not trained, so it keeps its anchors and its alignment branch.
+        imported = model.imported
+        architecture = model.architecture.with_network(imported.network, path) if imported else load_architecture(path)
+        model = replace(model, architecture=architecture)
         if missing := [name for index, name in enumerate(dataset.classes) if index not in model.class_map]:
             raise InputError(
                 f"teacher: {path} does not detect {', '.join(missing[:5])}; give a model that has all of the "
