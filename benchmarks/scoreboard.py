@@ -226,7 +226,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--cpu-profile", default="cpu_onnxruntime", help="of one thread of this CPU, for `run`")
     parser.add_argument("--peers-python", type=Path, default=PEERS_PYTHON, help="the Python from `make peers`")
     arguments = parser.parse_args()
-    if os.process_cpu_count() != 1:
+    if len(os.sched_getaffinity(0)) != 1:
         parser.error("each entrant gets one core; start it with `taskset -c N`")
     return arguments
 

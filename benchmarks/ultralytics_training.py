@@ -37,7 +37,7 @@ def main() -> None:
     output_directory.mkdir(parents=True, exist_ok=True)
     is_pretrained = arguments.model.endswith(".pt")
     source = Path(arguments.model).resolve() if is_pretrained else f"{arguments.model}.yaml"
-    thread_count = os.process_cpu_count() or 1
+    thread_count = len(os.sched_getaffinity(0))
     os.environ["OMP_NUM_THREADS"] = str(thread_count)
     import torch  # after OMP_NUM_THREADS, which it reads on import
 

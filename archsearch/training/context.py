@@ -20,9 +20,9 @@ from archsearch.models.device import ComputeDevice, select_device
 from archsearch.models.supernet import Supernet
 from archsearch.schemas.scores import Score
 from archsearch.space.architecture import Architecture
-from archsearch.training.distillation import Teacher
 from archsearch.training.policy import TrainingPolicy
 from archsearch.training.step import TrainingTask
+from archsearch.training.teacher.distillation import Teacher
 from archsearch.training.trainer import Trainer
 
 TRIAL_CALIBRATION_BATCHES, FINAL_CALIBRATION_BATCHES = 3, 24  # for BatchNorm recalibration

@@ -14,7 +14,7 @@ from archsearch.space.architecture import Architecture, Backbone
 from archsearch.space.families import FamilyName, get_family, is_detector_family
 from archsearch.space.network import find_backbone_layers
 from archsearch.training.config import TrainingConfig
-from archsearch.training.distillation import Teacher
+from archsearch.training.teacher.distillation import Teacher
 
 Weights = dict[str, Tensor]
 _MAX_FROZEN_STRIDE = 4

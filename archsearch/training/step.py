@@ -18,8 +18,8 @@ from archsearch.schemas.scores import Score
 from archsearch.space.architecture import Architecture
 from archsearch.training.batches import Batch, BatchLoader
 from archsearch.training.cuda_graphs import GraphRunner
-from archsearch.training.distillation import Teacher
 from archsearch.training.optimizer import Optimizer
+from archsearch.training.teacher.distillation import Teacher
 
 _APM_UPDATE_INTERVAL = 4  # steps; backpropagating through frozen layers to the APM makes a step 50% slower
 _MAX_CPU_MICRO_BATCH_PIXELS = 16 * 512 * 512  # running out of CPU memory is not recoverable

@@ -16,11 +16,11 @@ from archsearch.space.architecture import Architecture
 from archsearch.space.cost import Cost
 from archsearch.space.network import SMOOTH_ACTIVATIONS
 from archsearch.storage.checkpoints import FileCheckpoint
+from archsearch.training.compression.pruning import CHANNEL_STEP, prune_detector
 from archsearch.training.config import TrainingConfig
 from archsearch.training.context import TrainingContext
 from archsearch.training.hooks import TrainerHooks
 from archsearch.training.policy import TrainingPolicy
-from archsearch.training.pruning import CHANNEL_STEP, prune_detector
 from archsearch.training.state import TrainingState
 from archsearch.training.step import TrainingTask
 from archsearch.workflow.trained_weights import load_trained_detector, save_rung_weights

@@ -15,7 +15,7 @@ from archsearch.errors import InputError
 from archsearch.models.vit_detector import VisionTransformer, VitShape
 from archsearch.schemas.watcher import Watcher
 from archsearch.training.context import TrainingContext
-from archsearch.training.distillation import Teacher
+from archsearch.training.teacher.distillation import Teacher
 from archsearch.training.teacher.store import TeacherStore
 from archsearch.workflow.teacher import stage
 from archsearch.workflow.teacher.inputs import TeacherInputs

@@ -87,6 +87,6 @@ def test_an_invalid_recipe_is_rejected_before_anything_is_written(scenes, tmp_pa
 def test_every_finalist_of_a_builtin_recipe_can_fit_its_budget(name):
     recipe = load_recipe(name, {})
     profile = load_profile(recipe.profile if isinstance(recipe.profile, str) else "cpu_onnxruntime")
-    space = load_space(recipe.space)
+    space = load_space(recipe.space).with_networks({})
     solver = InputSizeSolver(LatencyPredictor(profile, 4).predict_cost, parse_budget_ms(recipe.budget), space.sizes)
     assert select_candidates(space, recipe.finalists, load_architecture(recipe.baseline), solver).notes == ()

@@ -17,8 +17,8 @@ from archsearch.space.architecture import Architecture
 from archsearch.training import cuda_graphs
 from archsearch.training.config import TrainingConfig
 from archsearch.training.context import TrainingContext
-from archsearch.training.distillation import Teacher
 from archsearch.training.step import TrainingTask
+from archsearch.training.teacher.distillation import Teacher
 
 from onnx_detectors import write_detector
 

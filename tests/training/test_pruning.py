@@ -10,10 +10,10 @@ from archsearch.latency.predictor import LatencyPredictor
 from archsearch.models.channel_groups import ChannelGroups
 from archsearch.models.detector import Detector
 from archsearch.schemas.profile import load_profile
+from archsearch.training.compression.pruning import prune_detector, slice_detector
 from archsearch.training.config import TrainingConfig
 from archsearch.training.context import TrainingContext
 from archsearch.training.pretrained_detector import adapt_classes
-from archsearch.training.pruning import prune_detector, slice_detector
 
 from onnx_detectors import write_detector
 

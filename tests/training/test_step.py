@@ -31,10 +31,10 @@ from archsearch.space.network import NetworkHead
 from archsearch.training.batches import BatchLoader
 from archsearch.training.config import TrainingConfig
 from archsearch.training.context import TrainingContext
-from archsearch.training.distillation import Teacher
 from archsearch.training.hooks import ProcessGroup
 from archsearch.training.optimizer import Optimizer
 from archsearch.training.step import TrainingStep, TrainingTask
+from archsearch.training.teacher.distillation import Teacher
 
 from onnx_detectors import write_detector
 

@@ -7,19 +7,20 @@ from archsearch.data.augmentation import AugmentationConfig
 from archsearch.data.loader import load_dataset
 from archsearch.errors import TrainingError
 from archsearch.evaluation.coco_map import CocoEvaluator
+from archsearch.models import heads
 from archsearch.models.blocks.anchor_free_head import parse_point_outputs
 from archsearch.models.detector import Detector
 from archsearch.models.losses.anchor_free import Targets, assign_targets, compute_detection_loss, to_corner_boxes
 from archsearch.models.supernet import Supernet
 from archsearch.space.architecture import Architecture
 from archsearch.storage.checkpoints import FileCheckpoint
-from archsearch.training import step, trainer
+from archsearch.training import trainer
 from archsearch.training.config import TrainingConfig
 from archsearch.training.context import FINAL_CALIBRATION_BATCHES, TrainingContext
-from archsearch.training.distillation import Teacher
 from archsearch.training.hooks import TrainerHooks
 from archsearch.training.policy import TrainingPolicy
 from archsearch.training.step import TrainingTask
+from archsearch.training.teacher.distillation import Teacher
 
 ARCHITECTURE = Architecture(
     size=(160, 192),
@@ -138,7 +139,7 @@ def test_a_nonfinite_step_does_not_change_the_weights(context, monkeypatch):
         parameters = [weight.detach().flatten() for weight in task.model.parameters()]
         parameter_snapshots.append(torch.cat(parameters))
 
-    monkeypatch.setattr(step, "compute_detection_loss", compute_loss)
+    monkeypatch.setattr(heads, "compute_detection_loss", compute_loss)
     # With fp16, the gradient scaler would skip further steps while it searches for its scale.
     fp32_trainer = replace(context.trainer, compute_device=replace(context.compute_device, dtype=torch.float32))
     fp32_trainer.train(task, TrainingConfig(steps=3, batch_size=2), TrainerHooks(on_progress=record_parameters))

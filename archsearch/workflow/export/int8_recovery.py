@@ -83,7 +83,7 @@ class Int8Recovery:
     def _fine_tune(self, model: ConvertedModel, detector: "Detector", deadline: float) -> ConvertedModel:
         from archsearch.export.onnx_exporter import export_onnx, fold_batch_norms  # these import torch
         from archsearch.models.device import select_device
-        from archsearch.training.quantization_aware import fine_tune_for_int8
+        from archsearch.training.compression.quantization_aware import fine_tune_for_int8
 
         assert model.calibration
         scheme = _get_scheme(model)

@@ -1,0 +1,1 @@
+"""Making a trained detector cheaper: channel pruning, and fine-tuning for INT8."""
