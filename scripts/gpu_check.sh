@@ -11,7 +11,7 @@
 #
 #   PYTHON            the interpreter that has torch (python3)
 #   OUTPUT_DIRECTORY  for the profile, the runs and a log of each step (runs/gpu-check-DATE-TIME)
-#   WEIGHTS           a directory of ImageNet weights, instead of the Hugging Face hub
+#   WEIGHTS           a directory of pretrained weights, instead of downloads
 #   DATA              a dataset, instead of the demo scenes
 #   PROFILE_TIME, SEARCH_TIME, THROUGHPUT_SECONDS  (2m, 3m, 30)
 set -euo pipefail
@@ -50,6 +50,7 @@ EOF
 install_missing_requirements() {
     local requirements torch_version environment=$checkout/.venv-gpu-check
     requirements=$(list_missing_requirements)
+    [[ " $* " == *" ray "* ]] || requirements=$(grep -v '^ray\[' <<< "$requirements" || true)  # only that step needs it
     [[ -n $requirements ]] || return 0
     echo "Installing into $environment:" $requirements
     torch_version=$("$python" -c 'from importlib.metadata import version; print(version("torch"))')
@@ -110,7 +111,7 @@ for step; do
 done
 
 print_versions
-install_missing_requirements
+install_missing_requirements "$@"
 mkdir -p "$output_directory"
 failed_steps=()
 for step; do
