@@ -12,6 +12,7 @@ from archsearch.space.families import DETECTOR_FILES
 from archsearch.space.search_space import load_architecture
 from archsearch.storage.trial_table import read_trials
 from archsearch.workflow.compression import Compression
+from archsearch.workflow.export import int8_recovery
 
 from onnx_detectors import write_detector
 
@@ -62,6 +63,17 @@ def test_its_bundle_trains_further_without_the_source_file(bundle, scenes, tmp_p
 def test_its_bundle_exports_to_each_runtime(bundle, tmp_path, runtime, precision):
     card = archsearch.export_model(bundle, runtime=runtime, precision=precision, out=tmp_path / "exported", time="5s")
     assert card.val.map50 == pytest.approx(read_card(bundle)["val"]["map50"], abs=0.05)
+
+
+def test_int8_recovery_of_a_network_with_many_layers_starts_with_the_first_ones(bundle, tmp_path, monkeypatch):
+    monkeypatch.setattr(int8_recovery, "_MAX_RANKED_LAYER_COUNT", 10)
+    monkeypatch.setattr(int8_recovery, "_LEADING_LAYER_COUNT", 2)
+    monkeypatch.setattr(
+        int8_recovery.Int8Recovery, "_get_loss", lambda self, model: 1 - len(model.calibration.float_layers) / 4
+    )
+    card = archsearch.export_model(bundle, runtime="openvino", precision="int8", out=tmp_path / "exported")
+    convolutions = [layer.name for layer in load_architecture(bundle).network.layers if layer.operator == "conv"]
+    assert set(card.export_check.float_layers) == set(convolutions[:4])
 
 
 def test_an_architecture_file_selects_the_levels_the_activation_and_apm(source, scenes, tmp_path):
@@ -122,21 +134,21 @@ def test_an_onnx_file_is_a_teacher_if_it_has_the_classes(source, scenes, tmp_pat
 def test_a_run_starts_from_an_onnx_file_and_needs_it_no_longer(source, tiny_recipe, tmp_path, ray):
     options = {"start_from": source, "out": tmp_path / "run", "steps": 40, "trials": 8}
     summary = archsearch.run(tiny_recipe, ray=ray, **options)
-    assert "onnx:my_model" in {row["family"] for row in read_trials(tmp_path / "run")}
+    assert "onnx:my_model" in {row.family for row in read_trials(tmp_path / "run")}
     source.unlink()
     assert archsearch.run(tiny_recipe, **options).models == summary.models
-    trial = next(row["trial"] for row in read_trials(tmp_path / "run") if row["family"] == "onnx:my_model")
+    trial = next(row.trial for row in read_trials(tmp_path / "run") if row.family == "onnx:my_model")
     assert (
         archsearch.export_trial(tmp_path / "run", trial=trial, time="2s", out=tmp_path / "trial").family
         == "onnx:my_model"
     )
     retargeted = archsearch.retarget(tmp_path / "run", budget="20ms", time="5s", out=tmp_path / "retargeted")
-    assert "onnx:my_model" in {row["family"] for row in read_trials(retargeted.folder)}
+    assert "onnx:my_model" in {row.family for row in read_trials(retargeted.folder)}
 
 
 @pytest.mark.slow
-def test_a_run_starts_from_a_bundle_of_an_imported_detector(bundle, tiny_recipe, tmp_path):
-    summary = archsearch.run(tiny_recipe, start_from=bundle, out=tmp_path / "run", steps=40, trials=8)
+def test_a_run_starts_from_a_bundle_of_an_imported_detector(bundle, scenes, tiny_recipe, tmp_path):
+    summary = archsearch.run(tiny_recipe, start_from=bundle, data=scenes, out=tmp_path / "run", steps=40, trials=8)
     assert summary.models["best"].family == "onnx:mine"
 
 
@@ -147,7 +159,7 @@ def test_a_short_run_trains_the_first_built_in_detector_and_extends(published_we
     options = {"out": tmp_path / "run", "pretrained": True, "finalists": {"best": {}}, "baseline": "picodet_xs"}
     summary = archsearch.run(project / "recipe.yaml", time="20s", **options)
     assert summary.models["best"].family == "yolox_nano"
-    assert {row["family"] for row in read_trials(tmp_path / "run")} == {"yolox_nano", "picodet_xs"}
+    assert {row.family for row in read_trials(tmp_path / "run")} == {"yolox_nano", "picodet_xs"}
     assert archsearch.run(project / "recipe.yaml", time=f"{summary.seconds + 20}s", **options).seconds > summary.seconds
 
 

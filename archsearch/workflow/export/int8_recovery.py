@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 _SENSITIVITY_IMAGE_COUNT = 4
 _MAX_FLOAT_FRACTION = 0.5  # of the layers
+# Ranking the layers of an imported detector takes minutes, and its first ones are by far the most sensitive.
+_MAX_RANKED_LAYER_COUNT, _LEADING_LAYER_COUNT = 60, 8
 _FINE_TUNING_FRACTION = 0.7  # of the remaining time; the rest is for scoring
 
 
@@ -51,15 +53,18 @@ class Int8Recovery:
 
     def _generate_attempts(self, initial: ConvertedModel, deadline: float) -> Iterator[ConvertedModel]:
         """Each stage has about half of the time."""
+        if len(all_layers := _list_int8_layers(initial)) > _MAX_RANKED_LAYER_COUNT:
+            yield from self._add_float_layers(initial, all_layers, deadline, _LEADING_LAYER_COUNT)
         layers = self._rank_layers(initial, deadline - 0.75 * self.seconds)
         yield from self._add_float_layers(initial, layers, deadline - 0.5 * self.seconds)
         if time.monotonic() < deadline and (detector := self.load_detector()):
             yield (fine_tuned := self._fine_tune(initial, detector, deadline))
             yield from self._add_float_layers(fine_tuned, layers, deadline)
 
-    def _add_float_layers(self, model: ConvertedModel, layers: list[str], deadline: float) -> Iterator[ConvertedModel]:
-        """Yield `model` with the first 1, 2, 4… of `layers` in floating point."""
-        count = 1
+    def _add_float_layers(
+        self, model: ConvertedModel, layers: list[str], deadline: float, count: int = 1
+    ) -> Iterator[ConvertedModel]:
+        """Yield `model` with the first `count` of `layers` in floating point, then twice as many, and so on."""
         while count <= _MAX_FLOAT_FRACTION * len(_list_int8_layers(model)) and layers and time.monotonic() < deadline:
             attempt = _set_float_layers(model, frozenset(layers[:count]))
             if self.max_slowdown < inf and model.deployment.runtime != "tensorrt":
