@@ -18,7 +18,7 @@ from archsearch.utils.documents import read_json_model
 
 DEPLOYMENTS = (("onnxruntime", "int8"), ("openvino", "fp32"), ("openvino", "int8"), ("ncnn", "fp16"))
 PROFILES = ("cpu_onnxruntime", "cpu_onnxruntime_int8")  # of the first two columns
-ROUND_COUNT = 15
+ROUND_COUNT = 9
 
 
 def create_bundles(family: str, arguments: argparse.Namespace) -> list[Path]:
@@ -32,11 +32,14 @@ def create_bundles(family: str, arguments: argparse.Namespace) -> list[Path]:
     return [bundle, *exports]
 
 
-def format_row(family: str, bundles: list[Path]) -> str:
-    scores = [100 * read_json_model(ModelCard, bundle / CARD_FILE).val.map50_95 for bundle in bundles]
+def measure_bundles_ms(bundles: list[Path]) -> np.ndarray:
     models = [archsearch.load(bundle, threads=1) for bundle in bundles]
     images = np.random.default_rng(0).random((1, 3, *models[0].size), np.float32)
-    latencies_ms = measure_calls_ms([partial(model.run_network, images) for model in models], ROUND_COUNT)
+    return measure_calls_ms([partial(model.run_network, images) for model in models], ROUND_COUNT)
+
+
+def format_row(family: str, bundles: list[Path], latencies_ms: np.ndarray) -> str:
+    scores = [100 * read_json_model(ModelCard, bundle / CARD_FILE).val.map50_95 for bundle in bundles]
     cells = [f"{scores[0]:.1f}, {latencies_ms[0]:.1f} ms"]
     cells += [f"{score - scores[0]:+.1f}, {ms:.1f} ms" for score, ms in zip(scores[1:], latencies_ms[1:], strict=True)]
     cells += [
@@ -57,8 +60,11 @@ def main() -> None:
     arguments = parser.parse_args()
     titles = ["detector", "onnxruntime fp32", *map(" ".join, DEPLOYMENTS), *(f"{name} ÷ measured" for name in PROFILES)]
     print(f"| {' | '.join(titles)} |\n{'|---' * len(titles)}|")
-    for family in arguments.families:
-        print(format_row(family, create_bundles(family, arguments)), flush=True)
+    bundles = {family: create_bundles(family, arguments) for family in arguments.families}
+    # All are timed in turns, so that drift affects them equally.
+    latencies_ms = measure_bundles_ms([bundle for row in bundles.values() for bundle in row]).reshape(len(bundles), -1)
+    for (family, row), row_ms in zip(bundles.items(), latencies_ms, strict=True):
+        print(format_row(family, row, row_ms))
 
 
 if __name__ == "__main__":
