@@ -10,7 +10,7 @@ from archsearch.space.network import Network
 from archsearch.space.search_space import SearchSpace
 from archsearch.utils.weight_files import WEIGHTS_VARIABLE
 
-_REMEDY = f"connect to the internet once, or put the files (docs/detectors.md has the URLs) in ${WEIGHTS_VARIABLE}"
+_REMEDY = f"connect to the internet once, or put the files (see docs/detectors.md) in ${WEIGHTS_VARIABLE}"
 
 
 def import_space_networks(

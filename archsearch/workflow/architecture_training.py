@@ -157,7 +157,7 @@ def train_architecture(
         context.restore_batch_norm(detector, policy)
     exporter.estimate_seconds(architecture)  # its first call measures this machine, which takes time
     seconds = fine_tuner.subtract_export_time(max(0, options.seconds - (time.monotonic() - start_time)), architecture)
-    training_fraction = 1 - COMPRESSION_FRACTION * needs_compression(architecture)
+    training_fraction = 1 - COMPRESSION_FRACTION if needs_compression(architecture) else 1
     plan = partial(
         plan_phases, policy, options.preset, learning_rate=options.learning_rate, batch_size=options.batch_size
     )
@@ -174,11 +174,7 @@ def train_architecture(
         before, after = map(predictor.predict_cost, (get_uncompressed(architecture), detector.architecture))
         watcher.end(f"predicted latency from {before.latency_ms:.1f} to {after.latency_ms:.1f} ms")
         # Ranking the channels takes time too, and a resumed training has used that of its stored rounds.
-        seconds = (
-            max(seconds / 2, seconds - max(prior_state.seconds, time.monotonic() - compression_start))
-            if seconds < inf
-            else inf
-        )
+        seconds = max(seconds / 2, seconds - max(prior_state.seconds, time.monotonic() - compression_start))
     phases = plan(options.frozen_fraction, seconds, training_fraction * sample_count)
     if options.preset:
         policy = replace(policy, frozen_stages=0, preset=phases[-1].config)
