@@ -24,6 +24,7 @@ class TrainingConfig:
     uses_muon: bool = True  # for the hidden convolutions of neck and head; all other tensors use Adam
     uses_muon_in_backbone: bool = False  # more accurate from scratch or from COCO, but not from ImageNet weights
     weight_decay: float = 0.05  # the minimum; see `get_weight_decay`
+    decay_time_scale: float = 1  # multiplies the time constant of weight decay
     decoupled_decay: bool = True  # AdamW if true, otherwise Adam with L2 regularization
     warmup_fraction: float = 0.04  # the progress at which the warmup ends
     hold_fraction: float = 0.3  # the progress at which the learning rate starts to decay
@@ -49,7 +50,7 @@ class TrainingConfig:
     def get_weight_decay(self, peak_lr: float, image_count: int, is_backbone: bool) -> float:
         """Return the weight decay whose time constant, `1 / (peak_lr · decay)` steps, is a fixed number of epochs."""
         epochs = _BACKBONE_DECAY_EPOCHS if is_backbone else _DECAY_EPOCHS
-        steps = epochs * max(image_count, _MIN_EPOCH_SIZE) / self.batch_size
+        steps = self.decay_time_scale * epochs * max(image_count, _MIN_EPOCH_SIZE) / self.batch_size
         return max(self.weight_decay, 1 / (peak_lr * steps)) if self.is_regularized and peak_lr else self.weight_decay
 
     def get_lr_scale(self, progress: float) -> float:

@@ -69,7 +69,11 @@ class TrainingContext:
         Letterboxed full images reduce mAP50 by up to 9 points.
         """
         size, config = detector.architecture.size, policy.get_config(inf)
-        config = replace(config, batch_size=min(config.batch_size, _MAX_CALIBRATION_BATCH_SIZE))
+        config = replace(
+            config,
+            batch_size=min(config.batch_size, _MAX_CALIBRATION_BATCH_SIZE),
+            crop_size=policy.calibration_crop_size or config.crop_size,
+        )
         batch_pixels = config.batch_size * prod(self.trainer.sampler.get_crop_size(size, config.crop_size))
         batch_count = min(max_batches, max(TRIAL_CALIBRATION_BATCHES, _MAX_CALIBRATION_PIXELS // batch_pixels))
         batches = (

@@ -10,7 +10,7 @@ from torch import Tensor
 from archsearch.errors import WeightsUnavailableError
 from archsearch.models.detector import Detector
 from archsearch.models.pretrained import convert_backbone_weights, load_imagenet_model
-from archsearch.space.architecture import Architecture, Backbone
+from archsearch.space.architecture import SIZE_STEP, Architecture, Backbone
 from archsearch.space.families import FamilyName, get_family, is_detector_family
 from archsearch.space.network import find_backbone_layers
 from archsearch.training.config import TrainingConfig
@@ -21,6 +21,19 @@ _MAX_FROZEN_STRIDE = 4
 _FROZEN_DETECTOR_STAGES = 1
 # Below either limit, twice as many steps improve accuracy more than twice the batch size.
 _SHORT_RUN_SECONDS, _SHORT_RUN_STEPS = 150, 1000
+# The length of a CPU training for which a pretrained detector's recipe is tuned, and the largest crop of a longer one.
+_REFERENCE_SECONDS, _REFERENCE_STEPS, _MAX_CROP_SIZE = 600, 1200, 384
+
+
+def _scale_to_length(config: TrainingConfig, length: float) -> TrainingConfig:
+    """Adapt `config` to a training `length` times as long, which would otherwise overwrite the pretrained weights."""
+    return replace(
+        config,
+        learning_rate=config.learning_rate / length**0.25,
+        backbone_learning_rate=config.backbone_learning_rate / length**0.25,
+        decay_time_scale=length,
+        crop_size=min(_MAX_CROP_SIZE, SIZE_STEP * round(config.crop_size * length ** (1 / 6) / SIZE_STEP)),
+    )
 
 
 @dataclass(frozen=True)
@@ -32,6 +45,7 @@ class TrainingPolicy:
     preset: TrainingConfig | None = None  # replaces the default hyperparameters
     frozen_backbone: bool = False  # freezes all stages
     is_detector: bool = False  # whether the family is a pretrained detector, whose stages are its strides
+    calibration_crop_size: int | None = None  # the crop size of the training, if it is not that of `get_config(inf)`
 
     @classmethod
     def for_architectures(
@@ -91,7 +105,9 @@ class TrainingPolicy:
                 uses_muon_in_backbone=True,
                 batch_size=8,
             )
-        return replace(config, batch_size=32, crop_size=384) if self.on_gpu else config
+            if 1 < (length := min(seconds / _REFERENCE_SECONDS, steps / _REFERENCE_STEPS)) < inf:
+                config = _scale_to_length(config, length)
+        return replace(config, batch_size=32, crop_size=_MAX_CROP_SIZE) if self.on_gpu else config
 
     def create_teacher(self, detector: Detector | None) -> Teacher | None:
         # A backbone that is trained from scratch needs a much stronger feature distillation loss.

@@ -38,6 +38,10 @@ class FineTuningRequest:
     output: BundleOutput | None = None  # without it, no bundle is exported and no validation curve is recorded
     name: str = "model"  # in metrics.csv
 
+    def get_phase_policy(self, phase_index: int) -> TrainingPolicy:
+        phase = self.phases[phase_index]
+        return replace(self.policy, frozen_backbone=phase.frozen_backbone, calibration_crop_size=phase.config.crop_size)
+
     def schedule_training(
         self,
         checkpoint_path: Path,
@@ -121,8 +125,7 @@ class FineTuner:
     def _finalize_model(self, request: FineTuningRequest, state: TrainingState) -> FineTuningResult:
         detector = request.detector.to(self.context.compute_device.device)
         if request.phases:
-            policy = replace(request.policy, frozen_backbone=request.phases[-1].frozen_backbone)
-            self.context.recalibrate(detector, policy, FINAL_CALIBRATION_BATCHES)
+            self.context.recalibrate(detector, request.get_phase_policy(-1), FINAL_CALIBRATION_BATCHES)
         output = request.output
         return FineTuningResult(state, self.exporter.export_bundle(detector, state, output) if output else None)
 
@@ -145,7 +148,7 @@ def _create_job(
     request: FineTuningRequest, phase_index: int, prior_state: TrainingState, on_metrics: MetricsCallback
 ) -> TrainingJob[TrainingContext, TrainingResult]:
     phase, path = request.phases[phase_index], request.checkpoint_path
-    policy = replace(request.policy, frozen_backbone=phase.frozen_backbone)
+    policy = request.get_phase_policy(phase_index)
     training = DetectorTraining(
         request.detector, policy, phase.config, request.teacher, bool(request.output), request.name
     )
