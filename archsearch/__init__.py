@@ -9,7 +9,7 @@ from archsearch.version import __version__
 
 if TYPE_CHECKING:
     from archsearch.api.architectures import inspect, sample
-    from archsearch.api.datasets import check_data
+    from archsearch.api.datasets import check_data, extract_frames
     from archsearch.api.evaluation import evaluate
     from archsearch.api.export import export_model, export_trial
     from archsearch.api.prediction import predict
@@ -35,6 +35,7 @@ _MODULES = {
     "evaluate": "api.evaluation",
     "export_model": "api.export",
     "export_trial": "api.export",
+    "extract_frames": "api.datasets",
     "init": "api.templates",
     "inspect": "api.architectures",
     "list_shipped": "api.templates",
@@ -60,6 +61,7 @@ __all__ = [
     "evaluate",
     "export_model",
     "export_trial",
+    "extract_frames",
     "init",
     "inspect",
     "list_shipped",

@@ -17,6 +17,16 @@ class TrainingError(ArchsearchError):
     """Training failed to produce a usable model."""
 
 
+class DeviceMemoryError(TrainingError):
+    """The training device has too little memory for one image. Its argument is the device's name."""
+
+    def __str__(self) -> str:
+        return (
+            f"{self.args[0]} is out of memory even at batch size 1; "
+            "stop other processes that use the device, or choose a smaller input size"
+        )
+
+
 class SearchError(ArchsearchError):
     """Trials cannot be evaluated or stored."""
 

@@ -13,6 +13,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from archsearch.errors import InputError
 from archsearch.execution.address import parse_ray_address
+from archsearch.schemas.dataset import Augmentation
 from archsearch.schemas.recipe import PresetName, Seed
 from archsearch.space.architecture import PruningFraction, Size
 from archsearch.utils import limits
@@ -38,6 +39,8 @@ class Arguments(FrozenModel):
     lr: Annotated[float, Field(gt=0, le=1)] | None = None
     batch: Annotated[int, Field(ge=1, le=_MAX_BATCH_SIZE)] | None = None
     prune: PruningFraction = 0
+    augmentation: Augmentation = Augmentation()
+    interval: Duration | None = None
     device: Annotated[str, AfterValidator(_validate_device_name)] | None = None
     ray: str | None = None
     trial: Annotated[int, Field(ge=0)] | None = None

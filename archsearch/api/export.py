@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from archsearch.api.arguments import require_data_paths, validate_arguments
 from archsearch.errors import InputError
 from archsearch.schemas.deployment import PRECISIONS, Deployment, Precision, RuntimeName
+from archsearch.schemas.profile import Profile, load_profile
 from archsearch.schemas.watcher import Watcher
 from archsearch.utils.documents import read_json_model, validate_model
 from archsearch.utils.filesystem import require_empty_directory
@@ -29,6 +30,7 @@ def export_model(
     out: str | Path,
     runtime: RuntimeName | None = None,
     precision: Precision | None = None,
+    profile: str | Path | None = None,
     data: DataPaths | None = None,
     time: str | None = None,
     device: str | None = None,
@@ -38,10 +40,11 @@ def export_model(
 
     Without either, the model's own are used; a `runtime` alone selects its default precision. `data` defaults to the
     training data. If INT8 loses over 0.5 mAP50-95, up to `time` (five minutes) is
-    spent on recovering it, with any fine-tuning on `device`.
+    spent on recovering it, with any fine-tuning on `device`. `profile` is the device to predict the latency for, and
+    has its own runtime and precision.
     """
     given, output_directory = validate_arguments(time=time, device=device), Path(out).expanduser()
-    _resolve_deployment(runtime, precision, None)
+    target = _load_target(profile, runtime, precision)
     require_data_paths(data or ())
     require_empty_directory(output_directory)
     from archsearch.data.loader import list_paths
@@ -53,15 +56,21 @@ def export_model(
     if not ((path := get_model_path(model)).is_file() and path.with_name(CARD_FILE).is_file()):
         raise InputError(f"{model}: is not a bundle, a model file in a bundle, or a finished run")
     card, watcher = read_json_model(ModelCard, path.with_name(CARD_FILE)), watcher or Watcher()
-    deployment = _resolve_deployment(runtime, precision, card.deployment) or card.deployment
+    deployment = (
+        target.deployment if target else _resolve_deployment(runtime, precision, card.deployment) or card.deployment
+    )
     require_exporter(deployment)
     paths = list_paths(data) if data else find_training_data(path.parent, card)
     if deployment.precision == "int8" and not paths:
         raise InputError("data: INT8 is calibrated on images, and the model's training data was not found; give --data")
-    if deployment == Deployment(runtime="tensorrt", precision="int8") and _DEVICES_WITHOUT_INT8.search(card.device):
+    if (
+        deployment == Deployment(runtime="tensorrt", precision="int8")
+        and _DEVICES_WITHOUT_INT8.search(card.device or "")
+        and not target
+    ):
         watcher.note(f"This model's target, {card.device}, has no INT8. Use this export on a Xavier or an Orin.")
     seconds = parse_duration(given.time or "5m")
-    return export_model_bundle(path.parent, card, deployment, paths, output_directory, seconds, device, watcher)
+    return export_model_bundle(path.parent, card, deployment, target, paths, output_directory, seconds, device, watcher)
 
 
 def export_trial(
@@ -73,8 +82,7 @@ def export_trial(
     time: str | None = None,
     runtime: RuntimeName | None = None,
     precision: Precision | None = None,
-    fp16: bool = False,
-    int8: bool = False,
+    profile: str | Path | None = None,
     data: DataPaths | None = None,
     device: str | None = None,
     watcher: Watcher | None = None,
@@ -82,16 +90,14 @@ def export_trial(
     """Export the `trial` of that number, or the best whose upper bound is `under` a latency. A repeated call resumes.
 
     It is fine-tuned for `time`, by default five minutes, with the run's winner as its teacher. A finalist is exported
-    as it is, unless `time` is given. `runtime` and `precision` default to those of the run's profile. `fp16` and `int8`
-    add those variants of model.onnx.
+    as it is, unless `time` is given. `runtime` and `precision` default to those of `profile`, which defaults to
+    the run's.
     """
     start_time, output_directory = monotonic(), Path(out).expanduser()
     given = validate_arguments(trial=trial, under=under, time=time, device=device)
     if (given.trial is None) == (given.under is None):
         raise InputError("export: give one of --trial N and --under 20ms")
-    if (runtime or precision) and (fp16 or int8):
-        raise InputError("export: give --runtime and --precision, or --fp16 and --int8, but not both")
-    _resolve_deployment(runtime, precision, None)
+    target = _load_target(profile, runtime, precision)
     require_data_paths(data or ())
     from archsearch.export.exporters.conversion import require_exporter
     from archsearch.storage.bundles import require_output_directory
@@ -99,20 +105,31 @@ def export_trial(
 
     require_output_directory(output_directory)
     summary, _ = RunDirectory(Path(run).expanduser()).read_finished_run(data)
-    if int8 and _DEVICES_WITHOUT_INT8.search(target := summary.device):
-        raise InputError(f"int8: {target} has no INT8; omit --int8, or retarget the run to a device that has it")
-    if deployment := _resolve_deployment(runtime, precision, summary.models[summary.best_name].deployment):
-        require_exporter(deployment)
+    own = summary.models[summary.best_name].deployment
+    deployment = None if target else _resolve_deployment(runtime, precision, own)
+    require_exporter(target.deployment if target else deployment or own)
     from archsearch.workflow.export.trial_export import export_trial_bundle, select_trial
     from archsearch.workflow.finished_run import open_finished_run
 
     source = open_finished_run(run, data, device)
-    is_requested: dict[Precision, bool] = {"fp16": fp16, "int8": int8}
-    fine_tuner = source.create_fine_tuner(deployment, tuple(filter(is_requested.get, is_requested)))
+    fine_tuner = source.create_fine_tuner(deployment, target)
     selected = select_trial(source, given.trial, given.under)
     return export_trial_bundle(
         source, selected, fine_tuner, output_directory, given.time, start_time, watcher or Watcher()
     )
+
+
+def _load_target(profile: str | Path | None, runtime: str | None, precision: str | None) -> Profile | None:
+    """Validate the three arguments, which must agree."""
+    _resolve_deployment(runtime, precision, None)
+    if profile is None:
+        return None
+    own = (target := load_profile(profile)).deployment
+    if runtime not in (None, own.runtime) or precision not in (None, own.precision):
+        raise InputError(
+            f"profile: {profile} predicts for {own}; omit --runtime and --precision, or measure a profile that has them"
+        )
+    return target
 
 
 def _resolve_deployment(runtime: str | None, precision: str | None, own: Deployment | None) -> Deployment | None:

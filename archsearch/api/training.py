@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import inf
 from pathlib import Path
 from time import monotonic
@@ -11,10 +11,12 @@ from typing import TYPE_CHECKING
 from archsearch.api.arguments import SizeArgument, require_data_paths, require_weights_directory, validate_arguments
 from archsearch.errors import InputError
 from archsearch.schemas.dataset import ClassEdits
-from archsearch.schemas.profile import DEFAULT_PROFILE, load_profile
+from archsearch.schemas.deployment import Deployment
+from archsearch.schemas.profile import DEFAULT_PROFILE, Profile, load_profile
 from archsearch.schemas.recipe import PresetName
 from archsearch.schemas.watcher import Watcher
 from archsearch.space.families import get_family
+from archsearch.utils.documents import read_json_model
 from archsearch.utils.units import parse_duration
 
 if TYPE_CHECKING:
@@ -37,13 +39,14 @@ def train(
     device: str | None = None,
     size: SizeArgument | None = None,
     budget: str | None = None,
-    profile: str | Path = DEFAULT_PROFILE,
+    profile: str | Path | None = None,
+    augmentation: Mapping[str, object] | None = None,
     drop: Sequence[str] = (),
     seed: int = 0,
     pretrained: bool = True,
     weights: str | Path | None = None,
-    teacher: str | Path = "auto",
-    unlabeled: DataPaths = (),
+    teacher: str | Path | None = "auto",
+    unlabeled: DataPaths | None = (),
     watcher: Watcher | None = None,
 ) -> ModelCard:
     """Train an architecture, a pretrained detector, an ONNX file, a bundle or a run's best. A repeated call resumes.
@@ -54,6 +57,7 @@ def train(
     the neck and head, `batch` the batch size, and `device` one of `cpu`, `cuda`, `cuda:N` and `mps`.
     `prune` is the fraction of a pretrained detector's predicted latency to remove, by pruning channels. `teacher` is
     "auto", "none", or a bundle or ONNX file to distill from. It labels the images and videos in `unlabeled`.
+    `profile` defaults to a bundle's own device, runtime and precision. `augmentation` is as in a recipe.
     """
     start_time, output_directory = monotonic(), Path(out).expanduser()
     given = validate_arguments(
@@ -68,6 +72,7 @@ def train(
         size=size,
         budget=budget,
         seed=seed,
+        augmentation=augmentation,
     )
     require_data_paths(data)
     from archsearch.importer.sources import load_model_source
@@ -87,11 +92,13 @@ def train(
     require_output_directory(output_directory)
     if is_pretrained and bundle:
         require_training_files(bundle)
-    target_profile = load_profile(profile)
+    target_profile, deployment = (load_profile(profile), None) if profile else _find_target(bundle, given.budget)
     from archsearch.data.loader import list_paths, read_datasets
     from archsearch.workflow.teacher.inputs import load_teacher_inputs
 
-    teacher_inputs = load_teacher_inputs(teacher, list_paths(unlabeled) if unlabeled else ())
+    teacher_inputs = load_teacher_inputs(
+        "none" if teacher is None else teacher, () if unlabeled is None else list_paths(unlabeled)
+    )
     class_edits = ClassEdits(drop=(drop,) if isinstance(drop, str) else tuple(drop))
     datasets = read_datasets(data, class_edits)
     from archsearch.training.phases import PRESETS
@@ -112,9 +119,27 @@ def train(
         device=given.device,
         data_paths=tuple(list_paths(data)),
         teacher=teacher_inputs,
+        augmentation=given.augmentation,
+        deployment=deployment,
     )
     adapts_size = bool(bundle or (detector and detector.size == loaded.size))
     source = TrainingSource(loaded, bundle, is_pretrained, weights_directory, pretrained, detector, adapts_size)
     return train_architecture(
         source, datasets, target_profile, options, output_directory, start_time, watcher or Watcher()
     )
+
+
+def _find_target(bundle: Path | None, budget: str | None) -> tuple[Profile, Deployment | None]:
+    """Return the default profile; and the bundle's runtime and precision, if no profile has them."""
+    from archsearch.inference.model import CARD_FILE
+    from archsearch.schemas.results import ModelCard
+    from archsearch.workflow.export.bundle_target import find_bundle_profile
+
+    if not bundle:
+        return load_profile(DEFAULT_PROFILE), None
+    card = read_json_model(ModelCard, bundle / CARD_FILE)
+    if profile := find_bundle_profile(bundle, card, card.deployment):
+        return profile, None
+    if budget:
+        raise InputError(f"budget: {bundle} has no profile of its device for {card.deployment}; give --profile")
+    return load_profile(DEFAULT_PROFILE), card.deployment

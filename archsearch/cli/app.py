@@ -31,8 +31,9 @@ for name, command in (
 ):
     app.command(name)(command)
 
-data_app = Typer(help="Inspect a dataset.", no_args_is_help=True)
+data_app = Typer(help="Prepare and inspect a dataset.", no_args_is_help=True)
 data_app.command("check")(inputs.check_dataset)
+data_app.command("frames")(inputs.extract_frames)
 app.add_typer(data_app, name="data")
 
 

@@ -3,11 +3,16 @@
 import json
 import shlex
 from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
+from typer import Exit
+
+if TYPE_CHECKING:
+    from archsearch.schemas.results import ModelCard, Summary
 
 _PIPED_WIDTH = 200  # columns
 
@@ -52,3 +57,9 @@ def print_result[**P](as_json: bool, view: Callable[P, None], *arguments: P.args
         print(json.dumps(arguments[0], indent=2, default=lambda model: model.model_dump(mode="json")))
     else:
         view(*arguments, **keywords)
+
+
+def exit_if_failed(results: Iterable["ModelCard | Summary"]) -> None:
+    """Exit with status 1 if a model must not be deployed, so that a script does not go on to deploy it."""
+    if any(result.status == "failed" for result in results):
+        raise Exit(1)

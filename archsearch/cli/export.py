@@ -23,18 +23,20 @@ def export_model(
     trial: Annotated[int | None, Option(metavar="N", help="Export this trial of a run, and not its best.")] = None,
     under: Annotated[str | None, Option(metavar="20ms", help="Or the best trial within this latency.")] = None,
     time: Annotated[str | None, _TIME] = None,
-    fp16: Annotated[bool, Option("--fp16", help="With a trial: also write model.fp16.onnx.")] = False,
-    int8: Annotated[bool, Option("--int8", help="With a trial: also write model.int8.onnx.")] = False,
+    profile: Annotated[
+        str | None, Option(metavar="P", help="Export for this device's profile, and predict its latency.")
+    ] = None,
     device: options.Device = None,
     as_json: options.Json = False,
 ) -> None:
     """Export a model, or any trial of a run, for a runtime; then score and time it."""
     is_trial = trial is not None or under is not None
-    if (fp16 or int8) and not is_trial:
-        raise archsearch.InputError("export: --fp16 and --int8 need --trial or --under; use --precision instead")
     export = archsearch.export_trial if is_trial else archsearch.export_model
-    keys = options.drop_unset(runtime=runtime, precision=precision, data=data, time=time, device=device)
-    keys |= {"trial": trial, "under": under, "fp16": fp16, "int8": int8} if is_trial else {}
+    keys = options.drop_unset(
+        runtime=runtime, precision=precision, profile=profile, data=data, time=time, device=device
+    )
+    keys |= {"trial": trial, "under": under} if is_trial else {}
     with options.create_watcher(as_json) as watcher:
         card = export(model, out=output_directory, watcher=watcher, **keys)
     console.print_result(as_json, views.print_bundle, card, output_directory)
+    console.exit_if_failed([card])

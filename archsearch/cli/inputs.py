@@ -1,4 +1,4 @@
-"""Commands that prepare the inputs of a run: profile, list, init and data check."""
+"""Commands that prepare the inputs of a run: profile, list, init, data check and data frames."""
 
 from pathlib import Path
 from typing import Annotated
@@ -73,7 +73,25 @@ def check_dataset(
     paths: Annotated[list[Path], Argument(metavar="PATH...", help=options.DATA.help)],
     space: Annotated[str, Option(metavar="S", help="Measure boxes at this search space's input sizes.")] = "underwater",
     sheet: Annotated[Path | None, Option(metavar="FILE.jpg", help="[default: in the cache directory]")] = None,
+    splits: Annotated[Path | None, Option(metavar="FILE.csv", help="Write each image's path and split.")] = None,
     as_json: options.Json = False,
 ) -> None:
     """Count images and boxes, find problems, and draw a contact sheet."""
-    console.print_result(as_json, views.print_data_check, archsearch.check_data(paths, space=space, sheet=sheet))
+    console.print_result(
+        as_json, views.print_data_check, archsearch.check_data(paths, space=space, sheet=sheet, splits=splits)
+    )
+
+
+def extract_frames(
+    videos: Annotated[list[str], Argument(metavar="VIDEO...", help="Videos, directories and globs.")],
+    output_directory: options.OutputDirectory,
+    interval: Annotated[str, Option(metavar="2s", help="The time between frames.")] = "2s",
+    as_json: options.Json = False,
+) -> None:
+    """Cut videos into images for labeling."""
+    result = archsearch.extract_frames(videos, out=output_directory, interval=interval)
+    if not as_json:
+        console.print_notes(result.skipped)
+    console.print_result(
+        as_json, lambda _: console.print_line(f"Wrote {result.frames:,} frames to {output_directory}"), result
+    )

@@ -66,6 +66,7 @@ def run_search(
             recipe, out=output_directory, settings=settings, ray=ray, device=device, watcher=watcher, **keys
         )
     console.print_result(as_json, views.print_summary, summary)
+    console.exit_if_failed([summary, *summary.targets.values()])
 
 
 def retarget_run(
@@ -93,6 +94,7 @@ def retarget_run(
             watcher=watcher,
         )
     console.print_result(as_json, views.print_summary, summary)
+    console.exit_if_failed([summary, *summary.targets.values()])
 
 
 def ablate_choices(

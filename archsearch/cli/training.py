@@ -31,6 +31,9 @@ def train_model(
     ] = None,
     device: options.Device = None,
     drop: Annotated[list[str] | None, Option(metavar="CLASS", help="A class to exclude. May be repeated.")] = None,
+    augmentation: Annotated[
+        list[str] | None, Option("--augment", metavar="KEY=VALUE", help="Such as flip=0. May be repeated.")
+    ] = None,
     size: options.Size = None,
     budget: Annotated[str | None, Option(metavar="33ms|30fps", help="Use the largest input size within this.")] = None,
     profile: options.Profile = None,
@@ -52,6 +55,7 @@ def train_model(
         prune=prune,
         device=device,
         drop=drop,
+        augmentation=augmentation and dict(setting.partition("=")[::2] for setting in augmentation),
         size=size,
         budget=budget,
         profile=profile,
@@ -64,3 +68,4 @@ def train_model(
     with options.create_watcher(as_json) as watcher:
         card = archsearch.train(architecture, data=data, out=output_directory, watcher=watcher, **keys)
     console.print_result(as_json, views.print_bundle, card, output_directory)
+    console.exit_if_failed([card])

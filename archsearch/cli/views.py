@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from archsearch.schemas.deployment import ExportCheck
     from archsearch.schemas.error_analysis import ErrorAnalysis, ErrorBreakdown
     from archsearch.schemas.profile import Profile
-    from archsearch.schemas.results import ModelCard, QuantizedVariant, Summary, TeacherCard
+    from archsearch.schemas.results import ModelCard, Summary, TeacherCard
     from archsearch.schemas.scores import BackgroundEvaluation, Evaluation, PrecisionRecall, Score
     from archsearch.schemas.search_results import TradeOffCurve
     from archsearch.space.cost import Cost, Inspection
@@ -30,7 +30,7 @@ def _format_score(score: Score | None) -> list[str]:
     return [f"{100 * score.map50:.1f}", f"{100 * score.map50_95:.1f}"] if score else ["-", "-"]
 
 
-def _format_split_scores(model: ModelCard | QuantizedVariant) -> list[str]:
+def _format_split_scores(model: ModelCard) -> list[str]:
     return ["/".join(_format_score(score)) for score in (model.val, model.test)]
 
 
@@ -46,7 +46,7 @@ def _print_models(cards: Mapping[str, ModelCard]) -> None:
         [
             name,
             f"{card.family} {_format_shape(card.size)}",  # one cell, which wraps on a narrow terminal
-            f"{card.latency_ms:.1f} ({card.latency_upper_ms:.1f})",
+            f"{card.latency_ms:.1f} ({card.latency_upper_ms:.1f})" if card.device else "-",
             *[f"{card.measured_ms:.1f}" if card.measured_ms else "-"] * is_measured,
             *_format_split_scores(card),
             format_duration(card.training_seconds),
@@ -138,20 +138,12 @@ def print_summary(summary: Summary) -> None:
 def print_bundle(card: ModelCard, directory: Path) -> None:
     _print_models({directory.name: card})
     _print_teacher(card.teacher)
-    if variants := card.precisions.values():
-        print_table(
-            ["file", *_SPLIT_HEADINGS], ([variant.file, *_format_split_scores(variant)] for variant in variants)
-        )
-    for variant in variants:
-        _print_export_check(variant.file, variant.export_check)
-        if variant.has_failed:
-            print_line(f"Warning: {variant.file} detects almost nothing, and must not be deployed.", "bold red")
     if card.needs_fp32:
         print_notes(["the model loses over one point of mAP50-95 in fp16, so its README builds the engine in fp32."])
-    print_line(f"The latency is a prediction for {card.device}.", "dim")
+    print_line(card.latency_note, "dim")
     _print_warnings({directory.name: card})
     if (page := directory / "report.html").is_file():
-        print_line(f"The report, which shows some of the dataset's images: {page}")
+        print_line(f"The report: {page}")
     _print_next_commands(directory)
 
 

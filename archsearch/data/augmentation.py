@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from math import ceil, log
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -12,7 +12,9 @@ import numpy as np
 from archsearch.data.anchors import fit_anchors
 from archsearch.data.dataset import BoxKind, ImageRecord
 from archsearch.data.image_cache import ImageCache
+from archsearch.data.mirrored_classes import find_mirrored_labels, find_mirrored_names
 from archsearch.inference.images import PADDING_VALUE
+from archsearch.schemas.dataset import Augmentation
 from archsearch.space.architecture import SIZE_STEP, Architecture
 
 _MIN_VISIBLE_FRACTION = 0.25  # of a box's area
@@ -40,6 +42,19 @@ class AugmentationConfig:
         current = np.array([*self.scale_range, self.aspect_jitter, self.max_rotation_degrees])
         min_scale, max_scale, jitter, degrees = (current + fraction * (_MAX_GEOMETRIC_STRENGTH - current)).tolist()
         return replace(self, scale_range=(min_scale, max_scale), aspect_jitter=jitter, max_rotation_degrees=degrees)
+
+    def apply_settings(self, settings: Augmentation) -> "AugmentationConfig":
+        values: dict[str, Any] = {
+            "flip_probability": settings.flip,
+            "mosaic_probability": settings.mosaic,
+            "object_crop_probability": settings.object_crop,
+            "scale_range": settings.scale and (1 / settings.scale, settings.scale),
+            "aspect_jitter": settings.aspect,
+            "max_rotation_degrees": settings.rotation,
+            "brightness_jitter": settings.brightness,
+            "color_jitter": settings.color,
+        }
+        return replace(self, **{name: value for name, value in values.items() if value is not None})
 
 
 class BatchPlan(NamedTuple):
@@ -69,13 +84,19 @@ class BatchSampler:
     """
 
     def __init__(
-        self, records: Sequence[ImageRecord], image_cache: ImageCache, model_labelled: Sequence[ImageRecord] = ()
+        self,
+        records: Sequence[ImageRecord],
+        image_cache: ImageCache,
+        model_labelled: Sequence[ImageRecord] = (),
+        classes: Sequence[str] = (),
+        settings: Augmentation | None = None,
     ) -> None:
         self.records = [
             record.select_boxes(record.kinds != BoxKind.CROWD) if record.kinds.any() else record
             for record in (*records, *model_labelled)
         ]
-        self.image_cache = image_cache
+        self.image_cache, self._classes, self._settings = image_cache, classes, settings or Augmentation()
+        self._labeled_count = len(records)
         classes_per_image = [np.unique(record.labels) for record in self.records]
         image_counts = np.bincount(np.concatenate(classes_per_image), minlength=1)
         class_weights = np.sqrt(image_counts.max() / image_counts.clip(1)).clip(1, 4)
@@ -97,6 +118,25 @@ class BatchSampler:
             default=0,
         )
         self._fit_anchors = cache(partial(fit_anchors, self.records[: len(records)]))
+
+    @cached_property
+    def _is_flippable(self) -> np.ndarray:
+        """(len(records),): false for an image with a class that a flip would change, unless the user set `flip`."""
+        if self._settings.flip is not None:
+            return np.ones(len(self.records), bool)
+        labels = find_mirrored_names(self._classes) | find_mirrored_labels(
+            self.records[: self._labeled_count], self.image_cache
+        )
+        return np.array([labels.isdisjoint(record.labels.tolist()) for record in self.records])
+
+    @cached_property
+    def labeled_classes(self) -> np.ndarray:
+        """(len(records), C): whether each image's dataset labels each class, up to the last class that one does not."""
+        count = 1 + max((max(record.unlabeled_classes, default=-1) for record in self.records), default=-1)
+        masks = np.ones((len(self.records), count), bool)
+        for mask, record in zip(masks, self.records, strict=True):
+            mask[list(record.unlabeled_classes)] = False
+        return masks
 
     def add_anchors(self, architecture: Architecture) -> Architecture:
         """Return `architecture` with anchors fitted to the records, unless it is anchor-free or has anchor sizes."""
@@ -121,6 +161,7 @@ class BatchSampler:
 
         Arrays have a row for each tile, and two-element rows are (x, y).
         """
+        config = config.apply_settings(self._settings)
         is_mosaic = rng.random((batch_size, 1)) < config.mosaic_probability
         centers = (np.where(is_mosaic, rng.uniform(0.3, 0.7, (batch_size, 2)), 1) * crop_size[::-1]).astype(int)
         (origins, sizes), count = _get_tile_bounds(centers, crop_size), 4 * batch_size
@@ -172,6 +213,7 @@ class BatchSampler:
         box_shifts = tile_sizes[rows] * rng.uniform(0.2, 0.8, (len(rows), 2)) - box_centers
         shifts[rows] = np.where(margins[rows] < 0, box_shifts.clip(margins[rows], 0), shifts[rows])
         is_flipped = (rng.random((count, 1)) < config.flip_probability) & (True, False)
+        is_flipped &= self._is_flippable[indices, None]
         return np.where(is_flipped, -scales, scales), np.where(is_flipped, tile_sizes - shifts, shifts)
 
     def _transform_boxes(

@@ -10,12 +10,13 @@ import safetensors.numpy
 from archsearch.data.dataset import Dataset, ImageRecord
 from archsearch.data.readers.file_index import FileIndex
 from archsearch.data.readers.reader import get_dataset_root, read_dataset
+from archsearch.data.splits.sequences import Frame
 from archsearch.schemas.dataset import Problem
 from archsearch.utils.documents import compute_fingerprint
 from archsearch.utils.filesystem import get_cache_directory, write_file
 from archsearch.version import __version__
 
-_FORMAT_VERSION = 3
+_FORMAT_VERSION = 4
 _MAX_INDEX_FILES = 32
 _BOX_FIELDS = ("boxes", "labels", "kinds")
 
@@ -47,7 +48,7 @@ def _save_index(cache_path: Path, dataset: Dataset, file_index: FileIndex, finge
         "classes": dataset.classes,
         "problems": [dict(problem) for problem in dataset.problems],
         "images": [
-            (image.path, *image.size, len(image.boxes), image.split, image.perceptual_hash, image.checksum)
+            (image.path, *image.size, len(image.boxes), image.split, image.checksum, *image.frame, *image.hashes)
             for image in dataset.images
         ],
     }
@@ -68,13 +69,10 @@ def _load_index(cache_path: Path, root: Path) -> Dataset | None:
     if FileIndex(*map(Path, header["directories"])).compute_fingerprint() != header["fingerprint"]:
         return None
     images, start = [], 0
-    for path, height, width, box_count, split, perceptual_hash, checksum in header["images"]:
+    boxes, labels, kinds = (arrays[name] for name in _BOX_FIELDS)
+    for path, height, width, box_count, split, checksum, directory, prefix, number, *hashes in header["images"]:
         rows = slice(start, start := start + box_count)
-        box_arrays = {name: arrays[name][rows] for name in _BOX_FIELDS}
-        images.append(
-            ImageRecord(
-                path, (height, width), **box_arrays, split=split, perceptual_hash=perceptual_hash, checksum=checksum
-            )
-        )
+        identity = (hashes[0], checksum, tuple(hashes[1:]), Frame(directory, prefix, number))
+        images.append(ImageRecord(path, (height, width), boxes[rows], labels[rows], kinds[rows], split, *identity))
     problems = tuple(Problem(**problem) for problem in header["problems"])
     return Dataset(root, header["format"], tuple(header["classes"]), tuple(images), problems)

@@ -6,19 +6,25 @@ from pathlib import Path
 
 import numpy as np
 
-from archsearch.data.dataset import Dataset, ImageRecord, ProblemCounter, has_scorable_boxes
+from archsearch.data.dataset import Dataset, ProblemCounter, has_scorable_boxes
 from archsearch.data.index_cache import read_cached_dataset
-from archsearch.data.splits.assignment import complete_splits, get_declared_splits
-from archsearch.data.splits.legacy import complete_legacy_splits
+from archsearch.data.model_labels import mark_model_labelled
+from archsearch.data.splits.assignment import split_and_merge
+from archsearch.data.splits.legacy_v1 import complete_v1_splits
+from archsearch.data.splits.legacy_v2 import complete_v2_splits
 from archsearch.data.splits.record import SplitRecord
 from archsearch.errors import InputError
-from archsearch.schemas.dataset import ClassEdits, Split
+from archsearch.inference.dataset_writers import MODEL_LABELS_FILE
+from archsearch.schemas.dataset import SPLIT_VERSION, ClassEdits, Split
 
 DataPaths = str | Path | Sequence[str | Path]
 
 
 def list_paths(data: DataPaths) -> list[Path]:
-    return [Path(path) for path in ([data] if isinstance(data, str | Path) else data)]
+    paths = [data] if isinstance(data, str | Path) else data
+    if "" in paths:
+        raise InputError('"" is not a path; write "." for the working directory')
+    return [Path(path) for path in paths]
 
 
 def read_datasets(data: DataPaths, edits: ClassEdits | None = None, *, is_strict: bool = True) -> list[Dataset]:
@@ -26,7 +32,10 @@ def read_datasets(data: DataPaths, edits: ClassEdits | None = None, *, is_strict
 
     is_strict: whether an edit of a class that no dataset has is an error.
     """
-    datasets, edits = [read_cached_dataset(path) for path in list_paths(data)], edits or ClassEdits()
+    datasets, edits = (
+        [mark_model_labelled(read_cached_dataset(path)) for path in list_paths(data)],
+        edits or ClassEdits(),
+    )
     if not datasets:
         raise InputError("data: is empty; give a dataset's directory, its data.yaml or a COCO file")
     names = dict.fromkeys(name for dataset in datasets for name in dataset.classes)
@@ -34,7 +43,22 @@ def read_datasets(data: DataPaths, edits: ClassEdits | None = None, *, is_strict
         if name not in names:
             raise InputError(f'classes: "{name}" is not in {datasets[0].root}, which has {", ".join(names)}')
     new_names = {name: edits.rename.get(name, name) for name in names if name not in edits.drop}
-    return [relabel_dataset(dataset, new_names, tuple(dict.fromkeys(new_names.values()))) for dataset in datasets]
+    return unify_classes(datasets, new_names, tuple(dict.fromkeys(new_names.values())))
+
+
+def unify_classes(datasets: Sequence[Dataset], new_names: dict[str, str], classes: tuple[str, ...]) -> list[Dataset]:
+    """Relabel the datasets, and mark in each the classes that only others name. One without boxes is background."""
+    named = [{new_names[name] for name in dataset.classes if name in new_names} for dataset in datasets]
+    unified = []
+    for dataset, own_names in zip(datasets, named, strict=True):
+        missing = sorted(set().union(*named) - own_names) if has_scorable_boxes(dataset.images) else []
+        dataset = relabel_dataset(dataset, new_names, classes)
+        problems, unlabeled = ProblemCounter(dataset.problems), frozenset(map(classes.index, missing))
+        for name in missing:
+            problems.add("classes that a dataset does not label, ignored in its images", f"{name} in {dataset.root}")
+        images = [replace(image, unlabeled_classes=unlabeled) if unlabeled else image for image in dataset.images]
+        unified.append(replace(dataset, images=tuple(images), problems=problems.to_tuple()))
+    return unified
 
 
 def relabel_dataset(dataset: Dataset, new_names: dict[str, str], classes: tuple[str, ...]) -> Dataset:
@@ -52,39 +76,28 @@ def relabel_dataset(dataset: Dataset, new_names: dict[str, str], classes: tuple[
     return replace(dataset, classes=classes, images=tuple(images), problems=problems.to_tuple())
 
 
-def split_and_merge(datasets: Sequence[Dataset], record: SplitRecord | None = None) -> Dataset:
-    """Complete each dataset's splits and merge them. The images in `record` keep their automatic splits."""
-    completed: dict[Dataset, Dataset] = {}
-    for dataset in sorted(datasets, key=lambda dataset: "val" not in get_declared_splits(dataset)):
-        other_images = [image for other in completed.values() for image in other.images]
-        completed[dataset] = complete_splits(
-            dataset, record.find_splits(dataset.images) if record else {}, other_images
-        )
-    if len(datasets) == 1:
-        return completed[datasets[0]]
-    images: dict[str, ImageRecord] = {}
-    problems = ProblemCounter(tuple(problem for dataset in datasets for problem in completed[dataset].problems))
-    for image in (image for dataset in datasets for image in completed[dataset].images):
-        is_repeated = images.setdefault(image.path, image) is not image
-        problems.add("images in several datasets, used as the first has them", image.path, int(is_repeated))
-    return replace(
-        datasets[0],
-        format=" and ".join(dict.fromkeys(dataset.format for dataset in datasets)),
-        images=tuple(images.values()),
-        problems=problems.to_tuple(),
-        other_roots=tuple(dataset.root for dataset in datasets[1:]),
-    )
+def split_datasets(datasets: Sequence[Dataset], record: SplitRecord | None, split_version: int) -> Dataset:
+    """record: what the initial model and the teacher have seen. split_version: that with which a run began."""
+    if split_version == SPLIT_VERSION:
+        return split_and_merge(datasets, record)
+    if split_version == 1 and not datasets[1:]:
+        return complete_v1_splits(datasets[0])
+    return complete_v2_splits(datasets, record or SplitRecord())
 
 
-def load_dataset(data: DataPaths, edits: ClassEdits | None = None, split_version: int = 2) -> Dataset:
-    """split_version: 1 for a run that began with the automatic split of 0.3.0 or earlier."""
-    datasets = read_datasets(data, edits)
-    return complete_legacy_splits(datasets[0]) if split_version == 1 and not datasets[1:] else split_and_merge(datasets)
+def load_dataset(data: DataPaths, edits: ClassEdits | None = None) -> Dataset:
+    return split_and_merge(read_datasets(data, edits))
 
 
-def require_boxes(dataset: Dataset, *splits: Split) -> None:
-    for split in splits:
-        if not has_scorable_boxes(dataset.get_split(split)):
-            raise InputError(
-                f"{dataset.root}: its {split} split has no boxes; `archsearch data check` shows what was read"
-            )
+def require_boxes(dataset: Dataset, record: SplitRecord | None = None) -> None:
+    """Raise InputError unless train and val have boxes. `record` is the one that `dataset` was split with."""
+    split: Split
+    for split in ("train", "val"):
+        if has_scorable_boxes(dataset.get_split(split)):
+            continue
+        remedy = "`archsearch data check` shows what was read"
+        if split == "val" and any(image.is_model_labelled for image in dataset.images):
+            remedy = f"correct some of its model-labelled boxes, or delete {MODEL_LABELS_FILE} if all are right"
+        elif split == "val" and record and "train" in record.find_splits(dataset.images).values():
+            remedy = "the initial model or the teacher was trained on every validation image; add new ones"
+        raise InputError(f"{dataset.root}: its {split} split has no boxes; {remedy}")

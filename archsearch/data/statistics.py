@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from archsearch.data.dataset import Dataset, ProblemCounter, count_boxes_per_class
-from archsearch.data.duplicates import find_near_duplicates
 from archsearch.schemas.dataset import SPLITS, BoxSizes, DataCheck, SplitCounts
 from archsearch.utils.filesystem import escape_path
 
@@ -20,6 +19,10 @@ _MIN_NAME_SIMILARITY = 0.85  # difflib's ratio
 def check_dataset(dataset: Dataset, input_sizes: Sequence[tuple[int, int]]) -> DataCheck:
     """input_sizes: each (height, width) of the search, in ascending order of area."""
     splits, problems = {}, ProblemCounter(dataset.problems)
+    if not any(len(image.boxes) for image in dataset.images):
+        problems.add(
+            "images, and no label file has a box; export the labels as boxes", dataset.root, len(dataset.images)
+        )
     for split in SPLITS:
         if images := dataset.get_split(split):
             box_counts = count_boxes_per_class(images, len(dataset.classes)).tolist()
@@ -29,8 +32,6 @@ def check_dataset(dataset: Dataset, input_sizes: Sequence[tuple[int, int]]) -> D
                 problems.add(f"classes without a box in {split}", name, int(not count))
     for pair in _find_similar_names(dataset.classes):
         problems.add("class names that are nearly the same; a recipe can merge them", " and ".join(pair))
-    for paths in _find_leaked_images(dataset):
-        problems.add("near-duplicates of an image in another split, so scores may be optimistic", " and ".join(paths))
     return DataCheck(
         path=" + ".join(map(escape_path, (dataset.root, *dataset.other_roots))),
         labels=dataset.format,
@@ -54,16 +55,6 @@ def _find_similar_names(classes: Sequence[str]) -> Iterator[tuple[str, str]]:
         for match in difflib.get_close_matches(normalized_name, previous_names, n=1, cutoff=_MIN_NAME_SIMILARITY):
             yield previous_names[match], name
         previous_names[normalized_name] = name
-
-
-def _find_leaked_images(dataset: Dataset) -> Iterator[list[str]]:
-    """Yield the relative paths of each image that has a near-duplicate in an earlier split, and of that duplicate."""
-    split_indices = np.array([SPLITS.index(image.split or "train") for image in dataset.images], int)
-    pairs = find_near_duplicates(dataset.images)
-    differences = split_indices[pairs[:, 0]] - split_indices[pairs[:, 1]]
-    later_first_pairs = np.where(differences[:, None] > 0, pairs, pairs[:, ::-1])[differences != 0]
-    for pair in sorted(dict(later_first_pairs.tolist()).items()):
-        yield [dataset.images[index].path.removeprefix(f"{dataset.root}/") for index in pair]
 
 
 def _compute_box_sizes(dataset: Dataset, input_sizes: Sequence[tuple[int, int]]) -> Iterator[BoxSizes]:

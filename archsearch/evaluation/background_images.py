@@ -4,10 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from archsearch.data.dataset import Dataset, ImageRecord, ProblemCounter
+from archsearch.data.dataset import Dataset, ProblemCounter
 from archsearch.data.readers import yolo
 from archsearch.data.readers.file_index import FileIndex
 from archsearch.data.readers.reader import inspect_images
+from archsearch.data.splits.sequences import parse_frames
 
 UNLABELED_FORMAT = "no labels"
 # Such a file may hold labels that no reader supports, and then the images are not background.
@@ -32,10 +33,10 @@ def read_background_images(directory: Path) -> Dataset | None:
     if index.find_files(*_LABEL_SUFFIXES) or any(map(yolo.is_label_file, index.files)):
         return None
     images, problems = [], ProblemCounter()
-    no_boxes = np.empty((0, 4), np.float32), np.empty(0, np.int32), np.empty(0, np.int8)
-    for path, info in inspect_images(index.images).items():
+    frames = parse_frames(list(map(index.get_relative_path, index.images)))
+    for (path, info), frame in zip(inspect_images(index.images).items(), frames, strict=True):
         if isinstance(info, str):
             problems.add(f"{info}, left out", path)
         else:
-            images.append(ImageRecord(path, info.size, *no_boxes, None, info.perceptual_hash, info.checksum))
+            images.append(info.create_record(path, frame, np.empty((0, 6)), None))
     return Dataset(directory, UNLABELED_FORMAT, (), tuple(images), problems.to_tuple()) if images else None

@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from archsearch.data.dataset import Dataset, count_boxes_per_class, has_scorable_boxes
-from archsearch.data.loader import DataPaths, list_paths, read_datasets, relabel_dataset
-from archsearch.data.splits.assignment import get_declared_splits
+from archsearch.data.loader import DataPaths, list_paths, read_datasets, unify_classes
 from archsearch.data.splits.record import SplitRecord
 from archsearch.data.splits.selection import Selection, select_images
 from archsearch.errors import InputError
@@ -19,6 +18,7 @@ from archsearch.evaluation.error_analysis import analyze_errors
 from archsearch.evaluation.error_matching import ClassifiedDetections
 from archsearch.evaluation.onnx_evaluation import EvaluationResult, evaluate_model
 from archsearch.evaluation.voc_ap import compute_voc_ap
+from archsearch.inference.dataset_writers import MODEL_LABELS_FILE
 from archsearch.inference.model import CARD_FILE, load
 from archsearch.schemas.dataset import ClassEdits, EvaluationSplit
 from archsearch.schemas.results import ModelCard
@@ -38,7 +38,7 @@ def evaluate_bundle(
 ) -> tuple[Evaluation | BackgroundEvaluation, ClassifiedDetections]:
     """`confidence` defaults to the model's threshold. `coco_directory` receives ground truth and detections as JSON."""
     model = load(model_path, tile=tile)
-    (split, images, _), notes = select_scored_images(EvaluationData(data, model.classes, model_path.parent), split)
+    (split, images, _, _), notes = select_scored_images(EvaluationData(data, model.classes, model_path.parent), split)
     result = evaluate_model(model, images, by_size=True)
     threshold = model.confidence if confidence is None else confidence
     if coco_directory:
@@ -80,14 +80,16 @@ class EvaluationData:
         edits = read_json_model(ModelCard, card_path).class_edits if card_path.is_file() else ClassEdits()
         # `read_datasets` raises the error for an empty list.
         self.datasets = [_read_dataset(path, edits) for path in list_paths(data)] or read_datasets(data)
-        self._relabeled = [_match_classes(dataset, classes) for dataset in self.datasets]
+        for dataset in self.datasets:
+            _require_known_classes(dataset, classes)
+        self._relabeled = unify_classes(self.datasets, {name: name for name in classes}, classes)
 
     @cached_property
     def record(self) -> SplitRecord | None:
         return load_split_record(self.bundle, [data for data in self.datasets if has_scorable_boxes(data.images)])
 
     def select_split(self, split: EvaluationSplit | None) -> Selection:
-        return select_images(self._relabeled, split, SplitRecord() if split == "all" else self.record or SplitRecord())
+        return select_images(self._relabeled, split, None if split == "all" else self.record)
 
 
 def select_scored_images(data: EvaluationData, split: EvaluationSplit | None) -> tuple[Selection, list[str]]:
@@ -104,13 +106,16 @@ def select_scored_images(data: EvaluationData, split: EvaluationSplit | None) ->
         for dataset in datasets
         if dataset.format == UNLABELED_FORMAT
     ]
-    if selection.excluded_count:
-        notes.append(f"images that the model was trained on, left out: {selection.excluded_count:,}")
-    if (
-        split != "all"
-        and data.record is None
-        and not all("val" in get_declared_splits(dataset) for dataset in datasets)
-    ):
+    if selection.seen_count:
+        notes.append(f"images that the model was trained on, left out: {selection.seen_count:,}")
+    if selection.model_labelled_count:
+        notes.append(f"images with uncorrected model-labelled boxes, left out: {selection.model_labelled_count:,}")
+    if selection.model_labelled_count and not selection.images:
+        raise InputError(
+            f"{datasets[0].root}: its boxes are uncorrected predictions, which are not scored; correct them, or delete "
+            f"{MODEL_LABELS_FILE} if all are right"
+        )
+    if split != "all" and data.record is None and not all("val" in dataset.declared_splits for dataset in datasets):
         _require_other_data(data.bundle, datasets)
         notes.append("The model has no split.json, so any images that it was trained on are not recognized.")
     if not has_scorable_boxes(tuple(selection.images)) and all(len(image.boxes) for image in selection.images):
@@ -130,7 +135,7 @@ def _read_dataset(path: Path, edits: ClassEdits) -> Dataset:
         raise
 
 
-def _match_classes(dataset: Dataset, classes: tuple[str, ...]) -> Dataset:
+def _require_known_classes(dataset: Dataset, classes: tuple[str, ...]) -> None:
     box_counts = count_boxes_per_class(dataset.images, len(dataset.classes))
     if unknown := [
         name for name, count in zip(dataset.classes, box_counts, strict=True) if count and name not in classes
@@ -139,7 +144,6 @@ def _match_classes(dataset: Dataset, classes: tuple[str, ...]) -> Dataset:
             f"{dataset.root}: has boxes of the classes {', '.join(unknown)}, but the model has {', '.join(classes)}; "
             "give data with the model's classes"
         )
-    return relabel_dataset(dataset, {name: name for name in classes}, classes)
 
 
 def _require_other_data(bundle: Path, datasets: list[Dataset]) -> None:

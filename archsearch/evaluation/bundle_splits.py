@@ -1,13 +1,13 @@
 """The images that a bundle was trained on: from its split.json, or recovered for a bundle of 0.3.0 or earlier."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import reduce
 from math import isclose
 from pathlib import Path
 
 from archsearch.data.dataset import Dataset, has_scorable_boxes
 from archsearch.data.loader import relabel_dataset
-from archsearch.data.splits.assignment import get_declared_splits
-from archsearch.data.splits.legacy import complete_legacy_splits
+from archsearch.data.splits.legacy_v1 import complete_v1_splits
 from archsearch.data.splits.record import SPLIT_FILE, SplitRecord
 from archsearch.evaluation.onnx_evaluation import evaluate_model
 from archsearch.inference.model import CARD_FILE, load
@@ -23,11 +23,17 @@ def load_split_record(bundle: Path, datasets: Sequence[Dataset]) -> SplitRecord 
     if (bundle / SPLIT_FILE).is_file():
         return read_json_model(SplitRecord, bundle / SPLIT_FILE)
     for dataset in datasets if (bundle / CARD_FILE).is_file() else ():
-        if "val" not in get_declared_splits(dataset):
-            legacy = complete_legacy_splits(dataset)
+        if "val" not in dataset.declared_splits:
+            legacy = complete_v1_splits(dataset)
             if _matches_run(bundle, legacy) or _reproduces_scores(bundle, legacy):
-                return SplitRecord().add_images(legacy.images)
+                return SplitRecord.from_images(legacy.images)
     return None
+
+
+def load_inherited_record(models: Iterable[Path | None], datasets: Sequence[Dataset]) -> SplitRecord:
+    """Return what a training inherits from `models`, its teacher and then its initial model, where it has them."""
+    records = (load_split_record(model, datasets) for model in models if model)
+    return reduce(SplitRecord.merge, filter(None, records), SplitRecord())
 
 
 def _matches_run(bundle: Path, dataset: Dataset) -> bool:

@@ -34,7 +34,8 @@ def detect_images(
     """Threads share `model`, so a `worker_count` above 1 requires onnxruntime: no other engine is thread-safe."""
     pool = ThreadPoolExecutor(worker_count)
     try:
-        return list(pool.map(lambda image: model(image.path, SCORING_CONFIDENCE, limits), images))
+        results = pool.map(lambda image: model(image.path, SCORING_CONFIDENCE, limits), images)
+        return [result[image.is_labeled(result.labels)] for image, result in zip(images, results, strict=True)]
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -1,6 +1,7 @@
 """Batched inference of a torch detector, for scoring during search and training."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import batched
 
 import numpy as np
@@ -38,13 +39,18 @@ def run_detector(
         max_candidates = min(max_candidates, 300 + 10 * max(len(record.boxes) for record in labeled_records))
     detections = []
     for batch in batched(((record, Letterbox(record.size, size)) for record in records), batch_size):
-        images = device.to_tensor(np.stack([letterbox.apply(image_cache(record)) for record, letterbox in batch]))
-        with device.autocast():
-            outputs = detector(images).cpu().numpy()
+        images = np.stack([letterbox.apply(image_cache(record)) for record, letterbox in batch])
+        outputs = device.retry_with_smaller_batches(partial(_run_network, detector, images, device), len(images))
         if not np.isfinite(outputs).all():
             raise TrainingError("the model's output is not finite")
         detections += [
             decode_detections(output, letterbox, SCORING_CONFIDENCE, max_candidates, limits.per_image)
             for output, (_, letterbox) in zip(outputs, batch, strict=True)
         ]
-    return detections
+    return [result[record.is_labeled(result.labels)] for record, result in zip(records, detections, strict=True)]
+
+
+def _run_network(detector: Detector, images: np.ndarray, device: ComputeDevice, batch_size: int) -> np.ndarray:
+    with device.autocast():
+        batches = (images[start : start + batch_size] for start in range(0, len(images), batch_size))
+        return np.concatenate([detector(device.to_tensor(batch)).cpu().numpy() for batch in batches])

@@ -26,7 +26,8 @@ def open_executor(context: TrainingContext, ray_address: str | None) -> Iterator
     from archsearch.execution.ray.executor import RayExecutor
     from archsearch.execution.ray.shared_images import SharedImages
 
-    dataset, longest_side = context.dataset, context.longest_side  # `context` itself must not be pickled for workers
+    # `context` itself must not be pickled for workers.
+    dataset, longest_side, augmentation = context.dataset, context.longest_side, context.augmentation
     model_labelled: list[ImageRecord] = []
 
     def share_model_labelled() -> None:
@@ -36,7 +37,9 @@ def open_executor(context: TrainingContext, ray_address: str | None) -> Iterator
     def create_worker_context(thread_count: int) -> TrainingContext:
         torch.set_num_threads(thread_count)
         cv2.setNumThreads(thread_count)
-        return TrainingContext(dataset, longest_side, shared_images, model_labelled=model_labelled)
+        return TrainingContext(
+            dataset, longest_side, shared_images, model_labelled=model_labelled, augmentation=augmentation
+        )
 
     with connect_to_cluster(ray_address):
         shared_images = SharedImages(record for record in dataset.images if record.split != "test")

@@ -1,11 +1,12 @@
 """Detect objects: python3 detect.py MODEL SOURCE...
 
 MODEL is the file that model.json names as `model_file`, an ONNX file, or an engine that trtexec built; model.json must
-be beside this file. SOURCE is an image, a video or a camera's index. It needs Python 3.6 or newer, numpy, OpenCV and
-the model's runtime; JetPack includes all of them for an engine.
+be beside this file. SOURCE is an image, a video, a camera's index or a GStreamer pipeline. It needs Python 3.6
+or newer, numpy, OpenCV and the model's runtime; JetPack includes all of them for an engine.
 Prints a line of JSON for each image or frame. Boxes are left, top, right and bottom, in image pixels.
 """
 
+import argparse
 import contextlib
 import ctypes
 import json
@@ -163,11 +164,18 @@ def read_frames(source: str) -> Iterator[np.ndarray]:
 
 
 def main(arguments: List[str]) -> None:
-    if len(arguments) < 2:
-        sys.exit(__doc__)
     card = json.loads(Path(__file__).with_name("model.json").read_text("utf-8"))
-    network = load_engine(Path(arguments[0]), card["precision"])
-    for source in arguments[1:]:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("model", type=Path, metavar="MODEL")
+    parser.add_argument("sources", nargs="+", metavar="SOURCE")
+    parser.add_argument("--confidence", type=float, help="from 0 to 1; by default the model's own")
+    options = parser.parse_args(arguments)
+    if options.confidence is not None:
+        if not 0 <= options.confidence <= 1:
+            parser.error("--confidence must be from 0 to 1")
+        card["confidence"] = options.confidence
+    network, exit_status = load_engine(options.model, card["precision"]), 0
+    for source in options.sources:
         # FFmpeg would also decode a truncated image, which `read_image` rejects.
         is_image = Path(source).is_file() and cv2.haveImageReader(source)
         frames = [read_image(source, card["high_bit_depth"] == "stretch")] if is_image else read_frames(source)
@@ -177,6 +185,8 @@ def main(arguments: List[str]) -> None:
             print(json.dumps({**result, "detections": detect_objects(network, card, frame)}), flush=True)
         if index < 0:
             print(f"{source}: is not a readable image, video or camera", file=sys.stderr)
+            exit_status = 2
+    sys.exit(exit_status)
 
 
 if __name__ == "__main__":

@@ -59,13 +59,15 @@ def create_openvino_engine(contents: List[bytes], precision: str, threads: Optio
 
 
 def create_ncnn_engine(contents: List[bytes], precision: str, threads: Optional[int]) -> Engine:
+    # By default OpenMP's threads spin at each layer's barrier, for whole time slices if one of them has no core.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # read when NCNN loads
     import ncnn
 
     network = ncnn.Net()
     options = network.opt
     options.use_vulkan_compute = options.use_bf16_storage = False
     options.use_fp16_packed = options.use_fp16_storage = options.use_fp16_arithmetic = precision == "fp16"
-    options.num_threads = threads or options.num_threads
+    options.num_threads = threads or min(options.num_threads, get_cpu_count())
     if network.load_param_mem(contents[0].decode()):
         raise ValueError("NCNN cannot parse the .param file")
     network.load_model_mem(contents[1])

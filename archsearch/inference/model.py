@@ -99,7 +99,8 @@ class Model:
         self.confidence = float(metadata.get("confidence", DEFAULT_CONFIDENCE))
         if confidence is not None:
             self.confidence = validate_fraction("confidence", confidence)
-        self.iou = NMS_IOU if iou is None else validate_fraction("iou", iou)
+        self._is_end_to_end = metadata.get("end2end") == "True"  # ultralytics' models that need no NMS
+        self.iou = (1.0 if self._is_end_to_end else NMS_IOU) if iou is None else validate_fraction("iou", iou)
         self.max_detections = None if max_detections is None else validate_integer("max_detections", max_detections, 1)
         self.selected_labels = None if classes is None else resolve_labels(classes, self.classes)
         self.tile_size: tuple[int, int] | None = None  # (height, width), in image pixels
@@ -120,7 +121,15 @@ class Model:
 
     def run_network(self, images: np.ndarray) -> np.ndarray:
         """images: (1, 3, H, W), float32 RGB in [0, 1]. Returns (1, 4 + classes, N)."""
-        return self._engine(images)
+        output, class_count = self._engine(images), len(self.classes)
+        if output.ndim == 3 and output.shape[1] == 4 + class_count and not self._is_end_to_end:
+            return output
+        if output.ndim == 3 and output.shape[2] == 6:
+            return _convert_detection_rows(output[0], class_count)[None]
+        raise InputError(
+            f"{self._source}: its output has the shape {output.shape}, but a detector of {class_count} classes has "
+            f"1×{4 + class_count}×N or 1×N×6; give a model that detects upright boxes"
+        )
 
     @overload
     def __call__(
@@ -189,6 +198,12 @@ class Model:
         result = function(*arguments, **keywords)
         self.step_seconds[step] += time.perf_counter() - start_time
         return result
+
+
+def _convert_detection_rows(rows: np.ndarray, class_count: int) -> np.ndarray:
+    """Convert (N, 6), each an xyxy box, a score and a class index, to (4 + class_count, N)."""
+    starts, ends, scores = rows[:, :2], rows[:, 2:4], rows[:, 4:5] * (rows[:, 5:] == np.arange(class_count))
+    return np.hstack([(starts + ends) / 2, ends - starts, scores]).T
 
 
 def to_input_tensor(image: np.ndarray) -> np.ndarray:

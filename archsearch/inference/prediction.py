@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from itertools import chain
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -14,7 +13,6 @@ from archsearch.inference.dataset_writers import DATASET_WRITERS
 from archsearch.inference.detections import Detections
 from archsearch.inference.model import CARD_FILE, ONNX_FILE, Model
 from archsearch.inference.prediction_file import (
-    PREDICTIONS_FILE,
     FramePrediction,
     PredictedBox,
     PredictionsWriter,
@@ -57,27 +55,31 @@ def write_predictions(
             annotation_writer.write_image(frame.name, draw_figure(frame.image), subdirectory)
         previous_name = frame.name
         if options.save:
-            write_labels(frame, detections)
+            dataset_writer.write_frame(frame, detections)
+            output.sign_growing_files()
         if options.draw:
             annotation_writer.write_frame(frame, detections)
+            output.sign_growing_files()
         predictions_writer.write_frame(prediction := _create_prediction(frame, detections))
+        output.sign_growing_files()
         on_frame(prediction)
 
     error: BaseException | None = None
     with ExitStack() as stack:
         frames = prefetch_items(source.read_frames(options.stride, model.stretch_contrast), _QUEUE_SIZE)
         first_frame = next(stack.enter_context(closing(frames)))
+        first_detections = model(first_frame.image)  # an unusable model or tile size leaves no output
         output.create()
-        predictions_path = stack.enter_context(output.record_file(output.path / PREDICTIONS_FILE))
-        predictions_writer = PredictionsWriter(stack.enter_context(predictions_path.open("wb")), model.confidence)
+        predictions_writer = stack.enter_context(PredictionsWriter(output, model.confidence))
         annotation_writer = AnnotationWriter(output, source.names.values(), bool(options.save))
         stack.enter_context(annotation_writer)
         if options.save:
-            write_labels = stack.enter_context(DATASET_WRITERS[options.save](output, model))
+            dataset_writer = stack.enter_context(DATASET_WRITERS[options.save](output, model))
         final_messages = []
         try:
             with run_in_background(write_frame, _QUEUE_SIZE) as submit_frame:
-                for frame in chain([first_frame], frames):
+                submit_frame(first_frame, first_detections)
+                for frame in frames:
                     submit_frame(frame, model(frame.image))
         except KeyboardInterrupt as interrupt:
             if not isinstance(source, LiveSource):
@@ -94,7 +96,8 @@ def write_predictions(
 def _create_prediction(frame: Frame, detections: Detections) -> FramePrediction:
     rows = zip(detections.names, detections.scores.tolist(), detections.boxes.round(1).tolist(), strict=True)
     boxes = tuple(PredictedBox(name=name, score=round(score, 4), box=box) for name, score, box in rows)
-    return FramePrediction(file=frame.source_name, frame=frame.index, detections=boxes)
+    seconds = frame.seconds and round(frame.seconds, 6)
+    return FramePrediction(file=frame.source_name, frame=frame.index, seconds=seconds, detections=boxes)
 
 
 def load_figures(model_path: Path, model: Model, apm: bool, fusions: bool) -> FigureRenderers:

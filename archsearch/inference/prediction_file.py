@@ -2,9 +2,12 @@
 
 import json
 from collections.abc import Sequence
-from typing import BinaryIO, Literal
+from contextlib import ExitStack
+from typing import Literal
 
 from archsearch.utils.documents import FrozenModel
+from archsearch.utils.json_appender import JsonAppender
+from archsearch.utils.output_manifest import OutputDirectory
 
 PREDICTIONS_FILE = "predictions.json"
 
@@ -18,6 +21,7 @@ class PredictedBox(FrozenModel):
 class FramePrediction(FrozenModel):
     file: str
     frame: int | None = None  # in a video, from 0
+    seconds: float | None = None  # that frame's timestamp, from the start of the video
     detections: tuple[PredictedBox, ...]
 
 
@@ -28,23 +32,23 @@ class Predictions(FrozenModel):
     skipped: tuple[str, ...]  # the reason for each skipped file, and the frame counts of each incomplete video
 
 
-class PredictionsWriter:
-    """Writes `Predictions` in ASCII, one line per frame. Each write replaces the footer, and appends it again."""
+def _format_footer(skipped: Sequence[str]) -> bytes:
+    return f'\n], "skipped": {json.dumps(skipped, indent=1)}}}\n'.encode()
 
-    def __init__(self, file: BinaryIO, confidence: float) -> None:
-        self._file, self._separator = file, ""
-        self._write_text(f'{{"format": 1, "confidence": {json.dumps(confidence)}, "pictures": [')
 
-    def _write_text(self, text: str, skipped: Sequence[str] = ()) -> None:
-        footer = f'\n], "skipped": {json.dumps(skipped, indent=1)}}}\n'.encode()
-        self._file.write(text.encode() + footer)
-        self._file.flush()
-        self._file.seek(-len(footer), 1)
+class PredictionsWriter(ExitStack):
+    """Writes `Predictions` in ASCII, one line per frame. Exiting closes the file."""
+
+    def __init__(self, output: OutputDirectory, confidence: float) -> None:
+        super().__init__()
+        header, footer = f'{{"format": 1, "confidence": {json.dumps(confidence)}, "pictures": [', _format_footer([])
+        path = self.enter_context(output.open_growing_file(output.path / PREDICTIONS_FILE, header.encode() + footer))
+        self._appender, self._separator = JsonAppender(self.enter_context(path.open("r+b", 0)), footer), ""
 
     def write_frame(self, prediction: FramePrediction) -> None:
-        self._write_text(f"{self._separator}\n{prediction.model_dump_json(ensure_ascii=True)}")
+        self._appender.append_text(f"{self._separator}\n{prediction.model_dump_json(ensure_ascii=True)}".encode())
         self._separator = ","
 
     def write_skipped(self, skipped: Sequence[str]) -> None:
         """Call it last."""
-        self._write_text("", skipped)
+        self._appender.append_text(b"", _format_footer(skipped))

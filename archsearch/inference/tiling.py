@@ -10,6 +10,7 @@ from math import ceil
 
 import numpy as np
 
+from archsearch.errors import InputError
 from archsearch.inference.detections import (
     MAX_CANDIDATES,
     Detections,
@@ -18,6 +19,7 @@ from archsearch.inference.detections import (
     run_class_nms,
     to_xywh,
 )
+from archsearch.utils import limits
 
 MIN_OVERLAP = 0.25  # of a tile's side
 FRAGMENT_CONFIDENCE = 0.05  # a fragment below the user's threshold can still complete a box that is above it
@@ -45,7 +47,13 @@ class TileGrid:
     def views(self) -> np.ndarray:
         """(V, 4), xyxy, image pixels: the whole image, and then the tiles unless one tile covers it."""
         whole_image = np.array([[0, 0, *self.image_size[::-1]]])
-        corners = np.stack(np.meshgrid(self._compute_starts(1), self._compute_starts(0)), -1).reshape(-1, 2)
+        rows, columns = self._compute_starts(0), self._compute_starts(1)
+        if len(rows) * len(columns) > limits.MAX_TILES:
+            raise InputError(
+                f"tile: an image of {self.image_size[0]}×{self.image_size[1]} needs {len(rows) * len(columns):,} tiles "
+                f"of {self.tile_size[0]}×{self.tile_size[1]}, over the limit of {limits.MAX_TILES:,}; raise --tile-size"
+            )
+        corners = np.stack(np.meshgrid(columns, rows), -1).reshape(-1, 2)
         tiles = np.hstack([corners, np.minimum(corners + self.tile_size[::-1], self.image_size[::-1])])
         return np.vstack([whole_image, tiles]) if len(tiles) > 1 else whole_image
 

@@ -1,192 +1,203 @@
-"""Reading a video, a camera or a stream past its undecodable frames, and writing one as MPEG-4."""
+"""Decoding a video file or a stream as its container describes it: timestamps, edit lists, geometry and bit depth."""
 
 import math
-import os
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, Self
 
-import cv2
+import av
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
 from archsearch.errors import InputError
-from archsearch.inference.images import resize_image
+from archsearch.inference.contrast import find_stretch_range, scale_to_uint8
+from archsearch.inference.drawing import GENERATED_COMMENT
+from archsearch.inference.images import IMAGE_SUFFIXES
+from archsearch.utils import limits
 
-# These containers store a frame count. For the others, OpenCV estimates it from the duration, which includes audio.
-_COUNTED_SUFFIXES = frozenset({".3gp", ".avi", ".m4v", ".mov", ".mp4"})
-VIDEO_SUFFIXES = _COUNTED_SUFFIXES | {
-    *(".asf", ".dv", ".flv", ".h264", ".h265", ".hevc", ".m2ts", ".m2v", ".mjpeg", ".mjpg", ".mkv", ".mpeg", ".mpg"),
-    *(".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv", ".y4m"),
+# A file with one of these suffixes is reported if it is not a video. Any other is recognized by its content.
+_VIDEO_SUFFIXES = {
+    *(".3gp", ".asf", ".avi", ".dv", ".flv", ".h264", ".h265", ".hevc", ".m2ts", ".m2v", ".m4v", ".mjpeg", ".mjpg"),
+    *(".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv", ".y4m"),
 }
-_MAX_CONSECUTIVE_FAILED_READS = 1000  # OpenCV reports an undecodable frame and the end of the file alike
-_ESTIMATE_TOLERANCE_FRAMES = 2
-_MIN_SEEK_DISTANCE_FRAMES = 48  # a seek decodes from the keyframe that precedes the target by at least 16 frames
-_MAX_HIDDEN_FRAME_FRACTION = 0.1  # an edit list hides some of the frames that an intact file counts
-_DEFAULT_FPS, _MIN_FPS = 30, 0.001
-_MPEG4_MAX_TIME_BASE, _MPEG4_MAX_SIDE = 65_535, 8190
-# FFmpeg logs URLs with their credentials. OpenCV reads this once, at its first use of FFmpeg for any file or stream.
-os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"  # AV_LOG_QUIET
+# FFmpeg's demuxers of recordings. Others render text as video, or open the files and URLs that a playlist names.
+_FILE_FORMATS = (
+    "asf,avi,cine,dhav,dv,flv,h264,hevc,ivf,jpeg_pipe,m4v,matroska,mjpeg,mov,mpeg,mpegts,mpegvideo,mpjpeg,mxf,nut,obu,"
+    "ogg,rm,ser,wtv,yuv4mpegpipe"
+)
+DEFAULT_FPS = 30
+_MIN_SEEK_DISTANCE_FRAMES, _SEEK_MARGIN_FRAMES = 48, 16  # some demuxers seek past the requested time
+_END_TOLERANCE_FRAMES, _MAX_MISSING_FRACTION = 2, 0.1
+_MAX_DISPLAY_BITS = 10  # color video of up to this depth is graded for display, so its range is never stretched
 
 
-def _encode_path(path: Path) -> Any:
-    """OpenCV takes a file name that is not valid UTF-8 only as bytes."""
-    return os.fsencode(path.absolute())
+class VideoFrame(NamedTuple):
+    number: int  # from 0; an undecodable frame has one too
+    seconds: float  # from the start of the video
+    image: np.ndarray  # (H, W, 3) RGB uint8, upright, with square pixels
 
 
-def _get_fps(capture: cv2.VideoCapture) -> float:
-    fps = capture.get(cv2.CAP_PROP_FPS)
-    return fps if _MIN_FPS <= fps <= _MPEG4_MAX_TIME_BASE else _DEFAULT_FPS
+class VideoReader(AbstractContextManager["VideoReader"]):
+    """Reads `address`, the path of a file or the URL of a stream, once. Raises `av.FFmpegError` if it has no video."""
 
+    def __init__(
+        self, address: Path | str, timeout_seconds: float | None = None, stretch_contrast: bool = True
+    ) -> None:
+        is_file = isinstance(address, Path)
+        self._address, self._timeout_seconds, self._stretch_contrast = address, timeout_seconds, stretch_contrast
+        self._container = av.open(
+            f"file:{address.absolute()}" if isinstance(address, Path) else address,
+            options={"max_pixels": str(limits.MAX_IMAGE_PIXELS)},
+            container_options={"format_whitelist": _FILE_FORMATS} if is_file else {},
+            timeout=timeout_seconds,
+        )
+        if not isinstance(stream := self._container.streams.best("video"), av.VideoStream) or not stream.codec_context:
+            self._container.close()
+            raise av.error.DecoderNotFoundError(0, "it has no video stream with a supported codec")
+        self._stream, codec = stream, stream.codec_context
+        codec.options = {"max_pixels": str(limits.MAX_IMAGE_PIXELS)}
+        codec.thread_type = "AUTO" if is_file else "SLICE"  # frame threads would delay a live frame
+        self.fps, self.frame_pixels = float(stream.guessed_rate or DEFAULT_FPS), codec.width * codec.height
+        self.format_name = self._container.format.name
+        self.is_generated = self._container.metadata.get("comment") == GENERATED_COMMENT
+        self._start_seconds = float((stream.start_time or 0) * stream.time_base)
+        self._reformatter = VideoReformatter()
+        self._decoded_count = self._failed_count = self._damaged_count = 0
+        self._end_seconds = self._frame_seconds = 0.0  # of the packets so far; the last interval between frames
 
-def _get_declared_count(capture: cv2.VideoCapture) -> int:
-    """Return the container's frame count, or 0 for a raw stream, which has none and is not seekable."""
-    return max(0, int(capture.get(cv2.CAP_PROP_FRAME_COUNT)))
+    def __enter__(self) -> Self:
+        return self
 
+    def __exit__(self, *exception: object) -> None:
+        self._container.close()
 
-@contextmanager
-def _open_file_capture(path: Path) -> Iterator[cv2.VideoCapture]:
-    capture = cv2.VideoCapture(_encode_path(path), cv2.CAP_FFMPEG)
-    try:
-        yield capture
-    finally:
-        capture.release()
-
-
-class VideoInfo(NamedTuple):
-    frame_count: int  # 0 if no frame is decodable; a container may overstate it
-    fps: float
-    frame_pixels: int = 0
-
-
-def inspect_video(path: Path) -> VideoInfo:
-    """Decode the first frame, or all frames if the container has no frame count."""
-    with _open_file_capture(path) as capture:
-        if (image := next(read_frames(capture, stride=1), (0, None))[1]) is None:
-            return VideoInfo(0, _DEFAULT_FPS)
-        frame_count = _get_declared_count(capture) or 1 + sum(iter(capture.grab, False))
-        return VideoInfo(frame_count, _get_fps(capture), image[..., 0].size)
-
-
-def read_frames_at(path: Path, frame_indices: Iterable[int]) -> Iterator[tuple[int, np.ndarray]]:
-    """Yield (frame index, (H, W, 3) RGB uint8) for those of the ascending `frame_indices` that are decodable."""
-    with _open_file_capture(path) as capture:
-        is_seekable, next_index = _get_declared_count(capture) > 0, 0
-        for frame_index in frame_indices:
-            if is_seekable and frame_index - next_index >= _MIN_SEEK_DISTANCE_FRAMES:
-                capture.set(cv2.CAP_PROP_POS_FRAMES, frame_index)
-            else:
-                for _ in range(frame_index - next_index):
-                    capture.grab()
-            next_index = frame_index + 1
-            if (image := capture.read()[1]) is not None:
-                yield frame_index, cv2.cvtColor(image, cv2.COLOR_BGR2RGB, image)
-
-
-def read_frames(
-    capture: cv2.VideoCapture, stride: int, timeout_seconds: float = math.inf
-) -> Iterator[tuple[int, np.ndarray | None]]:
-    """Yield the index of each decodable frame, with its (H, W, 3) RGB uint8 image if `stride` divides the index."""
-    frame_index = end_index = 0
-    while frame_index < end_index + _MAX_CONSECUTIVE_FAILED_READS:
-        start_time = time.monotonic()
-        is_decoded = capture.grab()
-        _check_timeout(start_time, timeout_seconds)
-        if is_decoded and frame_index % stride:
-            end_index = frame_index + 1
-            yield frame_index, None
-        elif is_decoded and (image := capture.retrieve()[1]) is not None:
-            end_index = frame_index + 1
-            yield frame_index, cv2.cvtColor(image, cv2.COLOR_BGR2RGB, image)
-        frame_index += 1
-
-
-def _check_timeout(start_time: float, timeout_seconds: float) -> None:
-    """OpenCV reports a timeout like any other failure, so the elapsed time identifies it."""
-    if time.monotonic() - start_time >= timeout_seconds:
-        raise TimeoutError
-
-
-@contextmanager
-def open_live_capture(address: int | str, timeout_seconds: float) -> Iterator[tuple[cv2.VideoCapture, float]]:
-    """Yield the capture of a camera index or a stream URL, and its frame rate. One that failed to open has no frames.
-
-    OpenCV's log is disabled for the rest of the process, because it may print a URL with credentials.
-    """
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-    start_time, timeout_ms = time.monotonic(), math.ceil(1000 * timeout_seconds)
-    timeouts = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, timeout_ms, cv2.CAP_PROP_READ_TIMEOUT_MSEC, timeout_ms]
-    is_camera = isinstance(address, int)
-    capture = cv2.VideoCapture(address) if is_camera else cv2.VideoCapture(address, cv2.CAP_FFMPEG, timeouts)
-    try:
-        if not capture.isOpened():
-            _check_timeout(start_time, timeout_seconds)
-        yield capture, _get_fps(capture)
-    finally:
-        capture.release()
-
-
-class VideoReader:
-    """Iterate once for (frame index, (H, W, 3) RGB uint8) of every `stride`th frame. Then the counts are final."""
-
-    def __init__(self, path: Path, stride: int = 1) -> None:
-        self._path, self._stride, self._capture = path, stride, cv2.VideoCapture(_encode_path(path))
-        self._is_counted = path.suffix.lower() in _COUNTED_SUFFIXES
-        self.fps = _get_fps(self._capture)
-        self._declared_count = _get_declared_count(self._capture)
-        self._decoded_count = self._read_count = 0
-        self._last_timestamp_ms = 0.0
-
-    def __iter__(self) -> Iterator[tuple[int, np.ndarray]]:
-        try:
-            for frame_index, image in read_frames(self._capture, self._stride):
-                self._decoded_count, self._read_count = self._decoded_count + 1, frame_index + 1
-                self._last_timestamp_ms = self._capture.get(cv2.CAP_PROP_POS_MSEC)
-                if image is not None:
-                    yield frame_index, image
-        finally:
-            self._capture.release()
-
-    def is_truncated(self) -> bool:
-        """Return whether decoding ended well before the stored frame count, by index and by timestamp."""
-        end_index = max(self._read_count, self._last_timestamp_ms / 1000 * self.fps + 1)
-        return self._is_counted and end_index < (1 - _MAX_HIDDEN_FRAME_FRACTION) * self._declared_count
-
-    def describe_missing_frames(self) -> str | None:
-        """Return a message with the frame counts, or None if every frame was decoded."""
-        if not self._decoded_count:
-            return f"{self._path}: decoded 0 frames; the video is truncated or damaged, or its codec is unsupported"
-        tolerance = 0 if self._is_counted else _ESTIMATE_TOLERANCE_FRAMES
-        if self._decoded_count >= max(self._read_count, self._declared_count - tolerance):
-            return None
-        is_certain = self.is_truncated() or self._decoded_count < self._read_count
+    @property
+    def declared_seconds(self) -> float:
+        """The duration that the container states, or 0. Matroska's covers its audio too."""
+        stream, container = self._stream, self._container
+        if self.format_name == "avi":  # FFmpeg shortens the duration of a truncated one
+            return float(stream.frames * stream.time_base)
+        if container.duration_estimation_method == "bitrate":
+            return 0
         return (
-            f"{self._path}: decoded {self._decoded_count} of {max(self._read_count, self._declared_count)} frames; "
-            "the video is truncated or damaged"
-            + ("" if is_certain else ", or its container overstates the frame count")
+            float(stream.duration * stream.time_base) if stream.duration else (container.duration or 0) / av.time_base
         )
 
+    def _decode_frames(self) -> Iterator[av.VideoFrame]:
+        audio_streams = () if self._stream.duration else self._container.streams.audio
+        deadline = time.monotonic() + (self._timeout_seconds or math.inf)
+        with suppress(av.InvalidDataError, av.EOFError):  # the demuxer cannot continue, which the counts show
+            for packet in self._container.demux(self._stream, *audio_streams):
+                if time.monotonic() > deadline:
+                    raise TimeoutError
+                if (timestamp := packet.dts if packet.pts is None else packet.pts) is not None:
+                    end_seconds = float((timestamp + (packet.duration or 0)) * packet.time_base) - self._start_seconds
+                    self._end_seconds = max(self._end_seconds, end_seconds)
+                try:
+                    frames = self._stream.decode(packet) if packet.stream is self._stream else []
+                except av.FFmpegError:
+                    self._failed_count += 1
+                    continue
+                for frame in frames:
+                    yield frame
+                    deadline = time.monotonic() + (self._timeout_seconds or math.inf)
 
-@contextmanager
-def open_video_writer(path: Path, fps: float) -> Iterator[Callable[[np.ndarray], None]]:
-    """Yield a function that appends a frame of (H, W, 3) RGB uint8. The first frame creates the file."""
-    fps = max(fps, _MIN_FPS)
-    # OpenCV's time base is the rate times a power of ten, and MPEG-4 stores it in 16 bits.
-    fps = round(fps, next(digits for digits in (3, 2, 1, 0) if fps * 10**digits <= _MPEG4_MAX_TIME_BASE))
-    writer, size = cv2.VideoWriter(), list[int]()
+    def _get_seconds(self, frame: av.VideoFrame, default: float) -> float:
+        timestamp = frame.best_effort_timestamp
+        return default if timestamp is None else float(timestamp * self._stream.time_base) - self._start_seconds
 
-    def write_frame(frame: np.ndarray) -> None:
-        if not size:
-            scale = min(1, _MPEG4_MAX_SIDE / max(frame.shape))
-            size.extend(max(2, round(side * scale) // 2 * 2) for side in frame.shape[:2])  # 4:2:0 needs even sides
-            path.parent.mkdir(parents=True, exist_ok=True)
-            writer.open(_encode_path(path), cv2.VideoWriter.fourcc(*"mp4v"), fps, size[::-1])
-        resized_frame = frame if [*frame.shape[:2]] == size else resize_image(frame, *size)
-        if not writer.isOpened() or writer.write(cv2.cvtColor(resized_frame, cv2.COLOR_RGB2BGR)) is False:
-            raise InputError(f"{path.name}: cannot be written as MPEG-4 video of {size[0]}×{size[1]} at {fps:g} fps")
+    def _convert_frame(self, frame: av.VideoFrame) -> np.ndarray:
+        width = max(1, round(frame.width * float(self._stream.sample_aspect_ratio or 1)))
+        width = min(width, limits.MAX_IMAGE_PIXELS // frame.height)
+        bits, is_gray = frame.format.components[0].bits, len(frame.format.components) == 1
+        image = None
+        if self._stretch_contrast and bits > (8 if is_gray else _MAX_DISPLAY_BITS):
+            values = frame.to_ndarray(width=width, format="gray16le" if is_gray else "rgb48le")
+            if value_range := find_stretch_range(values):
+                image = scale_to_uint8(values, *value_range)
+                image = image[..., None].repeat(3, 2) if is_gray else image
+        if image is None:
+            image = self._reformatter.reformat(frame, width=width, format="rgb24", threads=1).to_ndarray()
+        return np.ascontiguousarray(np.rot90(image, round(frame.rotation / 90)))
 
+    def read_frames(self, stride: int = 1, interval_seconds: float = 0) -> Iterator[VideoFrame]:
+        """Yield every `stride`th frame, and at most one for each `interval_seconds`."""
+        seconds, last_interval = -1 / self.fps, -1
+        for frame in self._decode_frames():
+            number, previous_seconds = self._decoded_count + self._failed_count, seconds
+            seconds = self._get_seconds(frame, previous_seconds + 1 / self.fps)
+            self._frame_seconds = seconds - previous_seconds
+            self._decoded_count += 1
+            self._damaged_count += bool(frame.is_corrupt or frame.decode_error_flags)
+            interval = math.floor(seconds / interval_seconds + 1e-6) if interval_seconds else number
+            if number % stride == 0 and interval != last_interval:
+                last_interval = interval
+                yield VideoFrame(number, seconds, self._convert_frame(frame))
+
+    def count_frames(self) -> int:
+        """Return the duration in frames at `fps`. A raw stream states none, so this reads all of its packets."""
+        if self.declared_seconds:
+            return round(self.declared_seconds * self.fps)
+        with suppress(av.FFmpegError):
+            return sum(bool(packet.size) for packet in self._container.demux(self._stream))
+        return 0
+
+    def read_frames_at(self, numbers: Iterable[int]) -> Iterator[VideoFrame]:
+        """Yield the frame at the time of each of the ascending `numbers` at `fps`, or else the next decodable one."""
+        frames, position = self._decode_frames(), -1
+        for number in (number for number in numbers if number > position):
+            if self.declared_seconds and number - position > _MIN_SEEK_DISTANCE_FRAMES:
+                seconds = self._start_seconds + (number - _SEEK_MARGIN_FRAMES) / self.fps
+                with suppress(av.FFmpegError):  # then it decodes up to the frame
+                    self._container.seek(round(seconds / float(self._stream.time_base)), stream=self._stream)
+                    frames = self._decode_frames()
+            for frame in frames:
+                position = round(self.fps * self._get_seconds(frame, (position + 1) / self.fps))
+                if position >= number:
+                    yield VideoFrame(position, position / self.fps, self._convert_frame(frame))
+                    break
+
+    def _count_missing_frames(self) -> int:
+        """Return the frames between the last packet and the stated end."""
+        missing_seconds = self.declared_seconds - self._end_seconds
+        is_missing = missing_seconds > _END_TOLERANCE_FRAMES * max(self._frame_seconds, 1 / self.fps)
+        return round(missing_seconds * self.fps) if is_missing else 0
+
+    def is_truncated(self) -> bool:
+        """Return whether `read_frames` ended well before the end of a container that stores a frame count."""
+        return 0 < _MAX_MISSING_FRACTION * self._stream.frames < self._count_missing_frames()
+
+    def describe_damage(self) -> str | None:
+        """Return a message with the frame counts, or None if `read_frames` decoded every frame without an error."""
+        if not self._decoded_count and not self.frame_pixels:  # FFmpeg reports no size past `max_pixels`
+            return (
+                f"{self._address}: its frames have more than the limit of {limits.MAX_IMAGE_PIXELS / 1e6:g} million "
+                "pixels, or no valid size; downscale it"
+            )
+        if (lost_count := self._failed_count + self._count_missing_frames()) or not self._decoded_count:
+            return (
+                f"{self._address}: decoded {self._decoded_count} of {self._decoded_count + lost_count} frames; "
+                "the video is truncated or damaged"
+            )
+        if self._damaged_count:
+            return f"{self._address}: {self._damaged_count} of {self._decoded_count} frames have decoding errors"
+        return None
+
+
+def open_video_file(path: Path, stretch_contrast: bool = True) -> VideoReader:
     try:
-        yield write_frame
-    finally:
-        writer.release()
+        return VideoReader(path, stretch_contrast=stretch_contrast)
+    except av.FFmpegError as error:
+        is_invalid = isinstance(error, av.InvalidDataError | av.ArgumentError)
+        reason = "it is truncated, or has another format" if is_invalid else error.strerror
+        raise InputError(f"{path}: is not a readable video: {reason}") from None
+
+
+def is_video(path: Path) -> bool:
+    if (suffix := path.suffix.lower()) in _VIDEO_SUFFIXES or suffix in IMAGE_SUFFIXES or not path.is_file():
+        return suffix in _VIDEO_SUFFIXES
+    with suppress(av.FFmpegError), VideoReader(path) as reader:
+        return reader.format_name != "jpeg_pipe"
+    return False

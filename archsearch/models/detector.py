@@ -83,12 +83,14 @@ def recalibrate_batch_norm(
     momenta = {norm: norm.momentum for block in blocks for norm in block.modules() if isinstance(norm, nn.BatchNorm2d)}
     for norm in momenta:
         norm.reset_running_stats()  # a non-finite training step can leave NaN in them
-    for batch_count, inputs in enumerate(batches, start=1):
-        for norm in momenta:
-            norm.momentum = 1 / batch_count
-        detector(*inputs)
-    for norm, momentum in momenta.items():
-        norm.momentum = momentum
+    try:
+        for batch_count, inputs in enumerate(batches, start=1):
+            for norm in momenta:
+                norm.momentum = 1 / batch_count
+            detector(*inputs)
+    finally:
+        for norm, momentum in momenta.items():
+            norm.momentum = momentum
     detector.eval()
 
 

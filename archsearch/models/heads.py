@@ -19,7 +19,7 @@ from archsearch.models.blocks.anchor_free_head import (
 from archsearch.models.blocks.anchor_head import parse_anchor_outputs
 from archsearch.models.constants import get_constant
 from archsearch.models.losses.anchor import compute_anchor_loss
-from archsearch.models.losses.anchor_free import DetectionLoss, Targets, compute_detection_loss
+from archsearch.models.losses.anchor_free import DetectionLoss, LabelMasks, Targets, compute_detection_loss
 from archsearch.space.architecture import Head
 from archsearch.space.network import NetworkHead
 
@@ -33,7 +33,9 @@ class DetectionHead(nn.Module, ABC):
     """
 
     @abstractmethod
-    def compute_loss(self, levels: Sequence[Tensor], targets: Targets) -> DetectionLoss: ...
+    def compute_loss(
+        self, levels: Sequence[Tensor], targets: Targets, masks: LabelMasks | None = None
+    ) -> DetectionLoss: ...
 
 
 class AnchorHead(DetectionHead):
@@ -45,8 +47,10 @@ class AnchorHead(DetectionHead):
         outputs = parse_anchor_outputs(levels, self.head)
         return torch.cat([outputs.centers, outputs.sizes, outputs.logits.sigmoid() * outputs.objectness.sigmoid()], 1)
 
-    def compute_loss(self, levels: Sequence[Tensor], targets: Targets) -> DetectionLoss:
-        return compute_anchor_loss(levels, self.head, targets)
+    def compute_loss(
+        self, levels: Sequence[Tensor], targets: Targets, masks: LabelMasks | None = None
+    ) -> DetectionLoss:
+        return compute_anchor_loss(levels, self.head, targets, masks)
 
 
 class PointHead(DetectionHead):
@@ -73,8 +77,10 @@ class AnchorFreeHead(PointHead):
         points = self.parse_points(levels, self.strides)
         return _concatenate_detections(points.centers, points.left_top, points.right_bottom, points.logits.sigmoid())
 
-    def compute_loss(self, levels: Sequence[Tensor], targets: Targets) -> DetectionLoss:
-        return compute_detection_loss(self.parse_points(levels, self.strides), targets)
+    def compute_loss(
+        self, levels: Sequence[Tensor], targets: Targets, masks: LabelMasks | None = None
+    ) -> DetectionLoss:
+        return compute_detection_loss(self.parse_points(levels, self.strides), targets, masks)
 
 
 def _create_mean_kernel(bin_count: int) -> np.ndarray:
@@ -129,9 +135,11 @@ class ImportedHead(PointHead):
         scores = scores if self.layout.score_exponent == 1 else scores**self.layout.score_exponent
         return _concatenate_detections(grid[:, :2], *self._decode_distances(boxes, grid[:, 2:]), scores)
 
-    def compute_loss(self, levels: Sequence[Tensor], targets: Targets) -> DetectionLoss:
+    def compute_loss(
+        self, levels: Sequence[Tensor], targets: Targets, masks: LabelMasks | None = None
+    ) -> DetectionLoss:
         points = self.parse_points(levels, self.strides)
         if self.layout.box_encoding != "distribution":
-            return compute_detection_loss(points, targets)
+            return compute_detection_loss(points, targets, masks)
         boxes = self._split_outputs(levels, self.strides)[1]
-        return compute_detection_loss(points, targets, self._split_sides(boxes).log_softmax(2))
+        return compute_detection_loss(points, targets, masks, self._split_sides(boxes).log_softmax(2))

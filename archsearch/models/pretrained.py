@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
@@ -78,14 +79,17 @@ def load_vit_weights(directory: Path | None = None) -> dict[str, Tensor]:
 def _download_file(repository: str, filename: str, revision: str | None) -> Path:
     constants = huggingface_hub.constants
     constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _MAX_TIMEOUT_SECONDS)
-    cache_directory = Path(constants.HF_HUB_CACHE)
+    cache_directory, fallback_directory = Path(constants.HF_HUB_CACHE), get_cache_directory() / "huggingface"
+    for directory in (cache_directory, fallback_directory):
+        with suppress(OSError):
+            if isinstance(
+                path := huggingface_hub.try_to_load_from_cache(repository, filename, directory, revision), str
+            ):
+                return Path(path)
     try:
         ensure_writable_directory(cache_directory)
     except OSError:
-        cached_path = huggingface_hub.try_to_load_from_cache(repository, filename, cache_directory, revision)
-        if isinstance(cached_path, str):
-            return Path(cached_path)
-        cache_directory = get_cache_directory() / "huggingface"
+        cache_directory = fallback_directory
         os.environ.setdefault("HF_XET_CACHE", str(cache_directory / "xet"))  # hf-xet writes its logs there
     try:
         downloaded_path = huggingface_hub.hf_hub_download(

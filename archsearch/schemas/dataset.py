@@ -1,13 +1,20 @@
-"""Split names, a recipe's class edits, and the statistics of a dataset."""
+"""Split names, a recipe's class edits and augmentation, and the statistics of a dataset."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from archsearch.utils.documents import FrozenModel
 
 Split = Literal["train", "val", "test"]
 EvaluationSplit = Split | Literal["all"]
 SPLITS: tuple[Split, ...] = ("train", "val", "test")
+SplitVersion = Literal[1, 2, 3]  # of the rules that split a dataset: until 0.3.0, until 0.5.0, and since
+SPLIT_VERSION: SplitVersion = 3
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Jitter = Annotated[float, Field(ge=0, le=0.9)]
+Factor = Annotated[float, Field(ge=1, le=4)]
 
 
 class ClassEdits(FrozenModel):
@@ -15,6 +22,19 @@ class ClassEdits(FrozenModel):
 
     rename: dict[str, str] = {}  # noqa: RUF012 (classes with the same new name are merged)
     drop: tuple[str, ...] = ()
+
+
+class Augmentation(FrozenModel):
+    """A value that is set applies to every step. The others have defaults, which strengthen in a long training."""
+
+    flip: Fraction | None = Field(None, description="The probability of a horizontal flip, for all classes.")
+    mosaic: Fraction | None = Field(None, description="The probability of combining four images.")
+    object_crop: Fraction | None = Field(None, description="The probability of positioning a crop around a box.")
+    scale: Factor | None = Field(None, description="The maximum factor on an object's size, up or down.")
+    aspect: Factor | None = Field(None, description="The maximum factor on the aspect ratio.")
+    rotation: Annotated[float, Field(ge=0, le=180)] | None = Field(None, description="The maximum angle, in degrees.")
+    brightness: Jitter | None = Field(None, description="The gain of all channels is within 1 ± this.")
+    color: Jitter | None = Field(None, description="The gain of each channel is within 1 ± this.")
 
 
 class Problem(FrozenModel):
@@ -52,6 +72,11 @@ class DataCheck(FrozenModel):
 
 class CheckedData(DataCheck):
     contact_sheet: Path
+
+
+class ExtractedFrames(FrozenModel):
+    frames: int  # the number of images written
+    skipped: tuple[str, ...]  # as in predictions.json
 
 
 class UnlabeledCounts(FrozenModel):

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from archsearch.errors import InputError
-from archsearch.schemas.dataset import ClassEdits
+from archsearch.schemas.dataset import Augmentation, ClassEdits
 from archsearch.schemas.device import ProfilingConfig
 from archsearch.space.architecture import Size
 from archsearch.space.cost import Limits
@@ -58,6 +58,7 @@ class Recipe(FrozenModel):
         None, description="A dataset's directory, data.yaml or COCO file, or a list of them. By default demo images."
     )
     classes: ClassEdits = Field(ClassEdits(), description="Classes to rename, merge or drop.")
+    augmentation: Augmentation = Field(Augmentation(), description="Augmentations to change from their defaults.")
     size: Size | None = Field(None, description="A fixed input size as height x width, such as 384x640.")
     seed: Seed = 0
     pretrained: bool = Field(True, description="Whether backbones start from ImageNet weights.")
@@ -92,6 +93,11 @@ class Recipe(FrozenModel):
     @classmethod
     def _parse_path_list(cls, value: Any) -> Any:
         return [value] if isinstance(value, str | Path) else value or ()
+
+    @field_validator("teacher", mode="before")
+    @classmethod
+    def _parse_missing_teacher(cls, value: Any) -> Any:
+        return "none" if value is None else value
 
     @field_validator("ssh")
     @classmethod
@@ -143,7 +149,12 @@ def load_recipe(name: str | Path, settings: Mapping[str, Any]) -> Recipe:
     Paths in the file are relative to its directory, and those in `settings` to the working directory.
     """
     path = resolve_file("recipes", name)
-    return _apply_settings(_resolve_paths(read_yaml(path), path.parent), settings, name)
+    document = _resolve_paths(read_yaml(path), path.parent)
+    keys = set(document) if isinstance(document, dict) else set()
+    is_stored = keys >= {"steps", "trials", "classes"}  # a run's recipe.yaml has every key, and null for the demo
+    if "data" in keys and document["data"] is None and "data" not in settings and not is_stored:
+        raise InputError(f"{name}: data: is empty; give a path, or remove the key to use the demo scenes")
+    return _apply_settings(document, settings, name)
 
 
 def update_recipe(recipe: Recipe, settings: Mapping[str, Any]) -> Recipe:

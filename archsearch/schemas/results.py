@@ -9,7 +9,6 @@ from archsearch.schemas.dataset import ClassEdits, DataCheck, Split, UnlabeledCo
 from archsearch.schemas.deployment import Deployment, ExportCheck, Precision, RuntimeName
 from archsearch.schemas.scores import CurvePoint, Fp16Check, Score, Scores
 from archsearch.schemas.search_results import Rung, TradeOffCurve
-from archsearch.space.cost import Cost
 from archsearch.utils.documents import FrozenModel
 from archsearch.utils.units import format_duration
 
@@ -29,19 +28,6 @@ class _WithComputedFields(FrozenModel):
         if not isinstance(data, dict):
             return data
         return {key: value for key, value in data.items() if key not in cls.model_computed_fields}
-
-
-class QuantizedVariant(FrozenModel):
-    """A reduced-precision copy of model.onnx from `export --fp16` or `--int8`, scored in onnxruntime."""
-
-    file: str
-    val: Score
-    test: Score | None
-    export_check: ExportCheck | None = None
-
-    @property
-    def has_failed(self) -> bool:
-        return self.val.map50 < MIN_MAP50
 
 
 class ScoredSubset(FrozenModel):
@@ -78,7 +64,13 @@ class TeacherCard(FrozenModel):
         return findings
 
 
-class ModelCard(Cost, _WithComputedFields):
+class ModelCard(_WithComputedFields):
+    parameters: int
+    macs: int
+    # As in `Cost`, for `device`. All are None if no profile has the bundle's runtime and precision.
+    latency_ms: float | None
+    latency_upper_ms: float | None
+    energy_mj: float | None = None
     format: Literal[1] = 1
     family: str
     weights_license: str | None = None  # of the pretrained detector that it was made from
@@ -92,7 +84,7 @@ class ModelCard(Cost, _WithComputedFields):
     export_check: ExportCheck | None = None  # unless that file is the fp32 model.onnx of the training
     high_bit_depth: Literal["shift", "stretch"] = "shift"  # how training converted such images to 8 bits
     data: tuple[str, ...] = ()  # the paths of the training data, which `export` uses by default
-    device: str  # the target of the latency prediction
+    device: str | None  # the target of the latency prediction
     measured_ms: float | None = None
     measured_on: str | None = None
     confidence: float  # the threshold with the best F1 on validation
@@ -101,7 +93,6 @@ class ModelCard(Cost, _WithComputedFields):
     test: Scores | None
     scored_subsets: dict[Split, ScoredSubset] = {}  # noqa: RUF012 (of the splits that were not scored in full)
     fp16_check: Fp16Check | None = None
-    precisions: dict[Precision, QuantizedVariant] = {}  # noqa: RUF012
     demo: bool
     trial: int | None = None
     training_seconds: float  # excluding supernet training
@@ -110,9 +101,21 @@ class ModelCard(Cost, _WithComputedFields):
     milestones: tuple[CurvePoint, ...] = ()  # the validation curve
     teacher: TeacherCard | None = None  # unless it had none, or only the run's winner
 
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate_card(cls, data: Any) -> Any:
+        """Versions until 0.5.0 listed additional ONNX files, which `load` and `eval` open by their paths."""
+        return {key: value for key, value in data.items() if key != "precisions"} if isinstance(data, dict) else data
+
     @property
     def deployment(self) -> Deployment:
         return Deployment(runtime=self.runtime, precision=self.precision)
+
+    @property
+    def latency_note(self) -> str:
+        if self.device:
+            return f"The latency is a prediction for {self.device}, in {self.deployment}."
+        return f"No latency is predicted; `archsearch export --profile` takes a device's profile for {self.deployment}."
 
     @property
     def needs_fp32(self) -> bool:

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from archsearch.schemas.dataset import SplitVersion
 from archsearch.schemas.search_results import TradeOffPoint, ValidationScore
 from archsearch.utils.documents import FrozenModel
 
@@ -60,7 +61,7 @@ class RunState(FrozenModel):
     frozen_stages: dict[str, int] = {}  # noqa: RUF012 (of each family's supernet)
     inherited: dict[str, InheritedSupernet] = {}  # noqa: RUF012 (by family)
     weight_fingerprints: dict[str, str] = {}  # noqa: RUF012 (of the ImageNet weights, by family)
-    split_version: Literal[1, 2] = 1  # of the automatic split; 1 is that of 0.3.0 and earlier
+    split_version: SplitVersion = 1
     extensions: int = 0  # how often the run was extended with a longer time
     plan_version: Literal[1, 2] = 1  # of the stages; 1 is that of 0.4.0 and earlier, which has no successive halving
     speed: SpeedEstimate | None = None

@@ -13,6 +13,7 @@ from archsearch.utils.filesystem import require_empty_directory
 
 ARCHITECTURE_FILE, WEIGHTS_FILE = "architecture.yaml", "weights.safetensors"
 TRAINING_FILES = (CARD_FILE, ARCHITECTURE_FILE, WEIGHTS_FILE)  # those that training continues from
+PROFILE_FILE = "profile.yaml"  # of the device that the latency is predicted for
 CHECKPOINT_DIRECTORY = ".checkpoints"
 
 

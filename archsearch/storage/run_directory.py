@@ -10,6 +10,7 @@ from typing import Any, Literal
 from filelock import FileLock, Timeout
 
 from archsearch.errors import InputError
+from archsearch.schemas.dataset import SPLIT_VERSION, SplitVersion
 from archsearch.schemas.profile import Profile, load_profile
 from archsearch.schemas.recipe import Recipe, update_recipe
 from archsearch.schemas.results import Summary
@@ -55,6 +56,7 @@ class RunDirectory:
         self.rung_directory, self.scratch_directory = path / "rungs", path / "unfinished"
         self.donor_directory = self.scratch_directory / "donors"  # the source run's bundles, numbered best first
         self.teacher_directory = path / "teacher"
+        self.inherited_record_path = path / "inherited_split.json"  # what the initial model and the teacher had seen
         self.initial_bundle = path / "start_from"  # the copy of the bundle that the recipe's `start_from` names
 
     @property
@@ -74,8 +76,8 @@ class RunDirectory:
         return migrate_state(read_json_model(RunState, self.path / _STATE_FILE))
 
     @property
-    def split_version(self) -> Literal[1, 2]:
-        return self.state.split_version if self.has_started else 2
+    def split_version(self) -> SplitVersion:
+        return self.state.split_version if self.has_started else SPLIT_VERSION
 
     @property
     def previous_results(self) -> Path | None:

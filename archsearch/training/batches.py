@@ -13,7 +13,7 @@ from archsearch.data.augmentation import BatchPlan, BatchSampler
 from archsearch.inference.images import PADDING_VALUE
 from archsearch.models.detector import Detector
 from archsearch.models.device import ComputeDevice
-from archsearch.models.losses.anchor_free import Targets
+from archsearch.models.losses.anchor_free import LabelMasks, Targets
 from archsearch.models.packed_maps import PackedMaps, Tiles
 from archsearch.models.vit_detector import TOKEN_CACHE_STRIDE, VitDetector
 
@@ -25,13 +25,19 @@ class Batch(NamedTuple):
     images: Tensor  # (B, H, W, 3), RGB uint8; or (B, H, W, 0) if the device renders them
     tiles: Tiles
     targets: Targets
+    labeled_classes: Tensor  # (B, 4, C), of each tile; C is 0 if every dataset labels every class
+
+    @property
+    def label_masks(self) -> LabelMasks | None:
+        return LabelMasks(self.tiles.centers, self.labeled_classes) if self.labeled_classes.shape[2] else None
 
     def select_images(self, start: int, end: int) -> "Batch":
         """The boxes of the other images become padding."""
         boxes, labels, batch_indices = self.targets
         is_selected = (batch_indices >= start) & (batch_indices < end)
         targets = Targets(boxes, torch.where(is_selected, labels, -1), (batch_indices - start) * is_selected)
-        return Batch(self.images[start:end], Tiles(*(tensor[start:end] for tensor in self.tiles)), targets)
+        tiles = Tiles(*(tensor[start:end] for tensor in self.tiles))
+        return Batch(self.images[start:end], tiles, targets, self.labeled_classes[start:end])
 
 
 class Crops(NamedTuple):
@@ -75,6 +81,7 @@ class BatchLoader:
             torch.from_numpy(images),
             Tiles(*(torch.from_numpy(getattr(plan, name)) for name in Tiles._fields)),
             Targets(*map(torch.from_numpy, targets)),
+            torch.from_numpy(self._sampler.labeled_classes[plan.record_indices]),
         )
 
     def render_crops(self, batch: Batch) -> Crops:

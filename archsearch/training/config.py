@@ -37,8 +37,10 @@ class TrainingConfig:
     is_regularized: bool = True  # whether augmentation and weight decay increase for small datasets
     seed: int = 0
 
-    def get_progress(self, seconds: float, steps: int) -> float:
-        return max(seconds / self.seconds if self.seconds > 0 else 1, steps / self.steps)
+    def get_progress(self, seconds: float, steps: int, startup_seconds: float = 0) -> float:
+        """The schedule spans the time after start-up, which is extended to at least half of `self.seconds`."""
+        duration = max(self.seconds - startup_seconds, self.seconds / 2)
+        return max((seconds - startup_seconds) / duration if duration > 0 else 1, steps / self.steps)
 
     def get_augmentation(self, step: int, image_count: int) -> AugmentationConfig:
         epoch = step * self.batch_size / image_count

@@ -18,6 +18,7 @@ from archsearch.evaluation.torch_inference import run_detector
 from archsearch.models.detector import Detector, recalibrate_batch_norm, restore_batch_norm
 from archsearch.models.device import ComputeDevice, select_device
 from archsearch.models.supernet import Supernet
+from archsearch.schemas.dataset import Augmentation
 from archsearch.schemas.scores import Score
 from archsearch.space.architecture import Architecture
 from archsearch.training.policy import TrainingPolicy
@@ -38,7 +39,9 @@ class TrainingContext:
         read_image: Callable[[ImageRecord], np.ndarray] = load_image,
         compute_device: ComputeDevice | None = None,
         model_labelled: Sequence[ImageRecord] = (),
+        augmentation: Augmentation | None = None,
     ) -> None:
+        self.augmentation = augmentation
         self.dataset, self.longest_side, self.compute_device = dataset, longest_side, compute_device or select_device()
         self.image_cache = ImageCache(longest_side, read_image)
         self.get_evaluator = cache(self._create_evaluator)
@@ -47,7 +50,9 @@ class TrainingContext:
     def set_model_labelled(self, records: Sequence[ImageRecord]) -> None:
         """Train on `records` as well as on the training split."""
         self.model_labelled = records
-        sampler = BatchSampler(self.dataset.get_split("train"), self.image_cache, records)
+        sampler = BatchSampler(
+            self.dataset.get_split("train"), self.image_cache, records, self.dataset.classes, self.augmentation
+        )
         self.trainer = Trainer(sampler, self.compute_device)
         self._get_calibration_batch = lru_cache(maxsize=8 * TRIAL_CALIBRATION_BATCHES)(self.trainer.sample_batch)
 
@@ -76,12 +81,17 @@ class TrainingContext:
         )
         batch_pixels = config.batch_size * prod(self.trainer.sampler.get_crop_size(size, config.crop_size))
         batch_count = min(max_batches, max(TRIAL_CALIBRATION_BATCHES, _MAX_CALIBRATION_PIXELS // batch_pixels))
-        batches = (
-            self.trainer.loader.upload_crops(self._get_calibration_batch(size, config, index)).get_inputs(detector)
-            for index in range(batch_count)
-        )
-        with self.compute_device.autocast():
-            recalibrate_batch_norm(detector, batches, policy.get_frozen_layers(detector.architecture))
+
+        def run_batches(batch_size: int) -> None:
+            batches = (
+                self._get_calibration_batch(size, replace(config, batch_size=batch_size), index)
+                for index in range(batch_count)
+            )
+            inputs = (self.trainer.loader.upload_crops(batch).get_inputs(detector) for batch in batches)
+            with self.compute_device.autocast():
+                recalibrate_batch_norm(detector, inputs, policy.get_frozen_layers(detector.architecture))
+
+        self.compute_device.retry_with_smaller_batches(run_batches, config.batch_size)
         return detector
 
     def restore_batch_norm(self, detector: Detector, policy: TrainingPolicy) -> Detector:

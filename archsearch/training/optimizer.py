@@ -139,6 +139,11 @@ class Optimizer:
             state |= {f"{kind}/{name}": tensor for kind, tensor in {**moments, "average": average}.items()}
         return state
 
+    def get_mutable_state(self) -> tuple[list[Tensor], list[Tensor]]:
+        """Return the tensors that a step changes in place: the trained weights, and all the others."""
+        state, keys = self.state_dict(), [f"weight/{name}" for name in self.ema_weights]
+        return [state.pop(key) for key in keys], [*state.values(), self._loss_scale]
+
     def load_state_dict(self, state: Mapping[str, Tensor]) -> None:
         weights = {key.removeprefix("weight/"): tensor for key, tensor in state.items() if key.startswith("weight/")}
         copy_weights(weights, self._weights, self._device)

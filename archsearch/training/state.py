@@ -11,6 +11,7 @@ LOSS_CURVE_LENGTH = 50
 
 class TrainingState(FrozenModel):
     seconds: float = 0
+    startup_seconds: float = 0  # the part of `seconds` that was spent compiling and loading kernels
     steps: int = 0
     pictures: int = 0  # the number of training samples processed
     losses: tuple[float, ...] = ()  # the mean loss in each of up to LOSS_CURVE_LENGTH equal intervals of progress

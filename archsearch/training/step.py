@@ -9,7 +9,7 @@ from math import ceil, prod
 import torch
 from torch import Tensor
 
-from archsearch.errors import TrainingError
+from archsearch.errors import DeviceMemoryError
 from archsearch.models.builder import build_graph
 from archsearch.models.detector import Detector
 from archsearch.models.device import ComputeDevice
@@ -55,7 +55,11 @@ class TrainingStep:
         self._task, self._optimizer, self._loader, self._compute_device = task, optimizer, loader, compute_device
         self._micro_batch_count = 1  # grows after each out-of-memory error
         is_distributed = optimizer.process_group.size > 1
-        self.runner = GraphRunner(compute_device.device, "the training is data-parallel" if is_distributed else None)
+        self.runner = GraphRunner(
+            compute_device.device,
+            optimizer.get_mutable_state,
+            "the training is data-parallel" if is_distributed else None,
+        )
 
     def run(self, architecture: Architecture, batch: Batch, completed_steps: int, progress: float) -> Tensor:
         """Train on the host tensors `batch`, in as many micro-batches as memory requires; see `compute`."""
@@ -71,10 +75,8 @@ class TrainingStep:
                 return self.runner.run(partial(self.compute, *arguments), arguments, inputs)
             except torch.OutOfMemoryError:
                 if count == image_count:
-                    raise TrainingError(
-                        f"{self._compute_device} is out of memory even at batch size 1; "
-                        "stop other processes that use the device, or choose a smaller input size"
-                    ) from None
+                    raise DeviceMemoryError(str(self._compute_device)) from None
+            self.runner.release_graphs()
             self._micro_batch_count = 2 * count
 
     def compute(
@@ -112,6 +114,8 @@ class TrainingStep:
                 teacher.compute_loss(crops.get_inputs(teacher.detector), architecture, outputs) if teacher else 0
             )
         graph = build_graph(architecture, model.class_count)
-        detection_loss = graph.head.compute_loss([outputs[name] for name in graph.prediction_layers], batch.targets)
+        detection_loss = graph.head.compute_loss(
+            [outputs[name] for name in graph.prediction_layers], batch.targets, batch.label_masks
+        )
         self._optimizer.backward((detection_loss.total + distillation_loss) * loss_weight)
         return torch.stack(detection_loss).detach() * loss_weight

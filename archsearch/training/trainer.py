@@ -13,13 +13,14 @@ import numpy as np
 import torch
 
 from archsearch.data.augmentation import BatchSampler
-from archsearch.errors import TrainingError
+from archsearch.errors import DeviceMemoryError, TrainingError
 from archsearch.models.device import ComputeDevice
 from archsearch.models.supernet import copy_weights
-from archsearch.schemas.scores import CurvePoint
+from archsearch.schemas.scores import CurvePoint, Score
 from archsearch.space.architecture import Architecture
 from archsearch.training.batches import Batch, BatchLoader
 from archsearch.training.config import TrainingConfig
+from archsearch.training.cuda_graphs import WARMUP_CALLS
 from archsearch.training.hooks import TrainerHooks
 from archsearch.training.metrics import MetricsWindow
 from archsearch.training.optimizer import Optimizer
@@ -47,7 +48,11 @@ class Trainer:
 
     def train(self, task: TrainingTask, config: TrainingConfig, hooks: TrainerHooks | None = None) -> TrainingState:
         """Train `task.model`, resuming from `hooks.checkpoint` if it exists, and load the EMA weights into it."""
-        return _TrainingLoop(self, task, config, hooks or TrainerHooks()).run()
+        loop = _TrainingLoop(self, task, config, hooks or TrainerHooks())
+        try:
+            return loop.run()
+        finally:
+            loop.step.runner.release_graphs()
 
     def sample_batch(self, size: tuple[int, int], config: TrainingConfig, step: int) -> Batch:
         """Return the batch for an input `size` (height, width). It is determined by the arguments."""
@@ -81,16 +86,21 @@ class _TrainingLoop:
     @property
     def progress(self) -> float:
         # 0 before the first step, so that any time limit allows at least one step.
-        return min(1, self.config.get_progress(self.state.seconds, self.state.steps)) if self.state.steps else 0
+        state = self.state
+        return min(1, self.config.get_progress(state.seconds, state.steps, state.startup_seconds)) if state.steps else 0
 
     def run(self) -> TrainingState:
         process_group, start_time = self.hooks.process_group, time.monotonic() - self.state.seconds
         results: list[torch.Tensor] = []  # of the steps that the device may not have finished
-        for architecture, batch in self._prefetch_batches():
+        startup_step_count = WARMUP_CALLS + 1 if self.compute_device.is_gpu else 1
+        for index, (architecture, batch) in enumerate(self._prefetch_batches()):
             learning_rate = self.config.learning_rate * self.config.get_lr_scale(self.progress)
             results.append(self.step.run(architecture, batch, self.state.steps, self.progress))
+            seconds = process_group.synchronize_time(time.monotonic() - start_time, self.compute_device.device)
+            startup_seconds = seconds - self.state.seconds if index < startup_step_count else 0
             self._update_state(
-                seconds=process_group.synchronize_time(time.monotonic() - start_time, self.compute_device.device),
+                seconds=seconds,
+                startup_seconds=self.state.startup_seconds + startup_seconds,
                 steps=self.state.steps + 1,
                 pictures=self.state.pictures + process_group.size * len(batch.images),
             )
@@ -149,15 +159,22 @@ class _TrainingLoop:
         )
         score = state.latest_score
         if task.records_milestones and (is_due or (progress >= 1 and state.milestones)):
-            score = task.score_weights(self.optimizer.ema_weights, QUICK_SCORE_IMAGE_COUNT)
+            score = self._score_weights(QUICK_SCORE_IMAGE_COUNT)
             self._update_state(milestones=(*state.milestones, CurvePoint(**dict(score), progress=round(progress, 4))))
         elif not state.milestones and self._is_preview_due():
             with suppress(TrainingError):  # non-finite outputs early in a training do not end it
-                score = task.score_weights(self.optimizer.ema_weights, _PREVIEW_IMAGE_COUNT)
+                score = self._score_weights(_PREVIEW_IMAGE_COUNT)
         else:
             return False
         self._update_state(latest_score=score, latest_score_samples=state.pictures)
         return True
+
+    def _score_weights(self, image_count: int) -> Score:
+        assert self.task.score_weights
+        with suppress(DeviceMemoryError, torch.OutOfMemoryError):
+            return self.task.score_weights(self.optimizer.ema_weights, image_count)
+        self.step.runner.release_graphs()
+        return self.task.score_weights(self.optimizer.ema_weights, image_count)
 
     def _is_preview_due(self) -> bool:
         """The first is due by half of the training. The intervals grow, so that their total cost stays small."""

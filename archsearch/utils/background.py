@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from queue import Empty, Queue
 
 _JOIN_TIMEOUT_SECONDS = 1
@@ -48,15 +49,22 @@ def run_in_background[**P](function: Callable[P, None], queue_size: int) -> Iter
     """Yield a function that queues a call of `function`, and blocks while `queue_size` calls are pending.
 
     One thread runs the calls in order, so KeyboardInterrupt never splits one. All of them finish before the block
-    exits. The exception of a call is raised by a later call, or on exit.
+    exits. The exception of a call cancels the later ones, and is raised by a later call, or on exit.
     """
     futures: deque[Future[None]] = deque()
+
+    def run_call(previous: Future[None] | None, call: Callable[[], None]) -> None:
+        if previous:
+            previous.result()
+        call()
 
     def submit_call(*arguments: P.args, **keywords: P.kwargs) -> None:
         if len(futures) >= queue_size:
             futures[0].result()
             futures.popleft()
-        futures.append(executor.submit(function, *arguments, **keywords))
+        futures.append(
+            executor.submit(run_call, futures[-1] if futures else None, partial(function, *arguments, **keywords))
+        )
 
     try:
         with ThreadPoolExecutor(1) as executor:

@@ -1,6 +1,7 @@
 """Size limits on user input. docs/data.md states the same values."""
 
 MAX_IMAGE_PIXELS = 80_000_000
+MAX_TILES = 5_000  # of one image
 MAX_BOXES_PER_IMAGE = 10_000
 MAX_CLASSES = 2_000
 MAX_YAML_BYTES = 1_000_000

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from archsearch.data.aspect_ratio import adapt_aspect_ratio, match_aspect_ratios
 from archsearch.data.dataset import Dataset
-from archsearch.data.loader import require_boxes, split_and_merge
+from archsearch.data.loader import require_boxes
+from archsearch.data.splits.assignment import split_and_merge
 from archsearch.data.statistics import check_dataset
 from archsearch.errors import InputError
-from archsearch.evaluation.bundle_splits import load_split_record
+from archsearch.evaluation.bundle_splits import load_inherited_record
 from archsearch.execution.factory import create_local_executor
 from archsearch.export.onnx_exporter import require_exportable
 from archsearch.importer.conversion import ImportedDetector
@@ -19,7 +20,8 @@ from archsearch.latency.predictor import LatencyPredictor
 from archsearch.models.detector import Detector
 from archsearch.models.device import select_device
 from archsearch.models.supernet import Supernet
-from archsearch.schemas.dataset import ClassEdits
+from archsearch.schemas.dataset import Augmentation, ClassEdits
+from archsearch.schemas.deployment import Deployment
 from archsearch.schemas.profile import Profile
 from archsearch.schemas.recipe import PresetName
 from archsearch.schemas.results import ModelCard
@@ -83,6 +85,8 @@ class TrainingOptions:
     device: str | None = field(default=None, repr=False)
     data_paths: tuple[Path, ...] = field(default=(), repr=False)  # for the model card
     teacher: TeacherInputs = field(default=TeacherInputs(), repr=False)
+    augmentation: Augmentation = field(default=Augmentation(), repr=False)
+    deployment: Deployment | None = field(default=None, repr=False)  # in place of the profile's
 
 
 def train_architecture(
@@ -96,16 +100,19 @@ def train_architecture(
 ) -> ModelCard:
     """datasets: after `options.class_edits`. start_time: `time.monotonic` when the command started."""
     compute_device = select_device(options.device)
-    splits = load_split_record(source.bundle, datasets) if source.bundle and source.is_pretrained else None
+    splits = load_inherited_record([options.teacher.model, source.bundle if source.is_pretrained else None], datasets)
     dataset = split_and_merge(datasets, splits)
-    require_boxes(dataset, "train", "val")
+    require_boxes(dataset, splits)
     predictor = LatencyPredictor(profile, len(dataset.classes))
     architecture = _set_input_size(source, options, dataset, predictor)
     require_exportable([architecture])
     require_prunable(architecture, predictor)
-    context = TrainingContext(dataset, max(architecture.size), compute_device=compute_device)
+    context = TrainingContext(
+        dataset, max(architecture.size), compute_device=compute_device, augmentation=options.augmentation
+    )
     detector = _initialize_detector(context, get_uncompressed(architecture), source, options.seed)
     overrides: list[object] = [value for value in (options.learning_rate, options.batch_size) if value]
+    overrides += options.augmentation.model_dump(exclude_none=True).items()
     overrides += options.teacher.compute_fingerprints().values()
     job = compute_fingerprint(
         architecture,
@@ -129,7 +136,7 @@ def train_architecture(
     checkpoint_path = create_checkpoint_path(output_directory, job)
     watcher.checked(data_check := check_dataset(dataset, [architecture.size]))
 
-    for note in teacher_stage.notes:
+    for note in (*compute_device.notes, *teacher_stage.notes):
         watcher.note(note)
     if teacher_stage.time_fraction and not checkpoint_path.exists():
         seconds = teacher_stage.time_fraction * options.seconds
@@ -149,6 +156,7 @@ def train_architecture(
         options.data_paths,
         splits,
         budget_ms,
+        options.deployment,
         max_scoring_seconds=SCORING_TIME_FRACTION * options.seconds,
     )
     fine_tuner, on_gpu = FineTuner(context, create_local_executor(context), exporter), context.compute_device.is_gpu

@@ -8,7 +8,8 @@ from archsearch.errors import InputError
 from archsearch.execution.factory import create_local_executor
 from archsearch.latency.predictor import LatencyPredictor
 from archsearch.models.device import select_device
-from archsearch.schemas.deployment import Deployment, Precision
+from archsearch.schemas.deployment import Deployment
+from archsearch.schemas.profile import Profile
 from archsearch.schemas.results import Summary
 from archsearch.search.candidates import SearchCandidates
 from archsearch.search.study import Study
@@ -31,18 +32,15 @@ class FinishedRun:
     supernets: SupernetStore
     study: Study
 
-    def create_fine_tuner(
-        self, deployment: Deployment | None = None, variant_precisions: tuple[Precision, ...] = ()
-    ) -> FineTuner:
+    def create_fine_tuner(self, deployment: Deployment | None = None, profile: Profile | None = None) -> FineTuner:
         exporter = BundleExporter(
             self.context,
-            self.predictor,
+            LatencyPredictor(profile, len(self.inputs.dataset.classes)) if profile else self.predictor,
             self.inputs.recipe.classes,
             self.summary.demo,
             self.inputs.recipe.data_paths,
             self.inputs.inherited_splits,
             deployment=deployment,
-            variant_precisions=variant_precisions,
         )
         return FineTuner(self.context, create_local_executor(self.context), exporter)
 
@@ -61,7 +59,9 @@ def open_finished_run(path: str | Path, data: DataPaths | None = None, device: s
         raise InputError(f"{directory.path}: its profile.yaml is missing; restore it")
     candidates, context = (
         inputs.select_candidates(profile),
-        TrainingContext(inputs.dataset, max(map(max, inputs.sizes)), compute_device=compute_device),
+        TrainingContext(
+            inputs.dataset, max(map(max, inputs.sizes)), compute_device=compute_device, augmentation=recipe.augmentation
+        ),
     )
     supernets = SupernetStore(
         directory, candidates, context, recipe.seed, compute_device.is_gpu, initial_model=inputs.initial_model

@@ -6,14 +6,15 @@ from functools import cached_property
 from pathlib import Path
 
 from archsearch.data.aspect_ratio import match_aspect_ratios
-from archsearch.data.dataset import Dataset, ProblemCounter, has_scorable_boxes
+from archsearch.data.dataset import Dataset
 from archsearch.data.demo import get_demo_dataset
-from archsearch.data.loader import load_dataset, read_datasets, require_boxes, split_and_merge
-from archsearch.data.splits.record import SPLIT_FILE, SplitRecord
+from archsearch.data.loader import read_datasets, require_boxes, split_datasets
+from archsearch.data.splits.record import SplitRecord
 from archsearch.errors import InputError
-from archsearch.evaluation.bundle_splits import load_split_record
+from archsearch.evaluation.bundle_splits import load_inherited_record
 from archsearch.importer.spaces import import_space_networks
 from archsearch.latency.predictor import LatencyPredictor
+from archsearch.schemas.dataset import SPLIT_VERSION
 from archsearch.schemas.device import ProfilingConfig
 from archsearch.schemas.profile import Profile
 from archsearch.schemas.recipe import Recipe
@@ -26,7 +27,7 @@ from archsearch.storage.bundles import compute_model_fingerprint, list_model_fil
 from archsearch.storage.recipe_files import load_recipe_files
 from archsearch.storage.run_directory import RunDirectory
 from archsearch.training.initial_model import InitialModel
-from archsearch.utils.documents import compute_fingerprint, dump_yaml
+from archsearch.utils.documents import compute_fingerprint, dump_yaml, read_json_model
 from archsearch.utils.filesystem import create_directory_atomically, write_file
 from archsearch.utils.units import parse_budget_ms
 from archsearch.workflow.teacher.inputs import TeacherInputs, load_run_teacher
@@ -41,7 +42,7 @@ class RunInputs:
     dataset: Dataset
     stored_fingerprints: Mapping[str, str]  # of the inputs that a started run takes from its own copies
     initial_model: InitialModel | None = None  # of the recipe's `start_from`
-    inherited_splits: SplitRecord | None = None  # of that model
+    inherited_splits: SplitRecord = SplitRecord()  # noqa: RUF009 (what that model and the teacher have seen)
     teacher: TeacherInputs = TeacherInputs()  # noqa: RUF009 (immutable)
     notes: tuple[str, ...] = ()  # on pretrained detectors that are unavailable
 
@@ -80,7 +81,6 @@ class RunInputs:
             with create_directory_atomically(directory) as staging:
                 for path in list_model_files(model.path):
                     write_file(staging / path.name, path.read_bytes())
-                write_file(staging / SPLIT_FILE, (self.inherited_splits or SplitRecord()).model_dump_json())
         return replace(model, path=directory / model.path.name if model.imported else directory)
 
     def select_candidates(self, profile: Profile, budget: str | None = None) -> SearchCandidates:
@@ -97,13 +97,15 @@ def load_inputs(recipe: Recipe, run_directory: RunDirectory, *, always_use_copie
     files = load_recipe_files(recipe, run_directory, always_use_copies=always_use_copies)
     teacher, teacher_fingerprints = load_run_teacher(recipe, run_directory, always_use_copies)
     data, model_path = recipe.data or get_demo_dataset(), files.initial_model
-    if model_path:
-        datasets = read_datasets(data, recipe.classes)
-        splits = load_split_record(model_path, datasets) or SplitRecord()
-        dataset = _restore_training_images(split_and_merge(datasets, splits), splits)
+    datasets, split_version = read_datasets(data, recipe.classes), run_directory.split_version
+    if run_directory.has_started and run_directory.inherited_record_path.is_file():
+        splits = read_json_model(SplitRecord, run_directory.inherited_record_path)
     else:
-        dataset, splits = load_dataset(data, recipe.classes, run_directory.split_version), None
-    require_boxes(dataset, "train", "val")
+        splits = load_inherited_record(
+            [teacher.model if split_version == SPLIT_VERSION else None, model_path], datasets
+        )
+    dataset = split_datasets(datasets, splits, split_version)
+    require_boxes(dataset, splits)
     model = InitialModel.from_path(model_path, dataset.classes) if model_path else None
     space, notes = _add_networks(files.space, recipe, model, run_directory)
     return RunInputs(
@@ -136,18 +138,3 @@ def _add_networks(
 def _add_baseline_network(baseline: Architecture | None, space: SearchSpace, recipe: Recipe) -> Architecture | None:
     network = baseline and space.networks.get(baseline.family)
     return baseline.with_network(network, recipe.baseline) if baseline and network else baseline
-
-
-def _restore_training_images(dataset: Dataset, splits: SplitRecord) -> Dataset:
-    """Move the training images of `splits` to train, even if the dataset declares them as val or test."""
-    recorded, problems, images = splits.find_splits(dataset.images), ProblemCounter(dataset.problems), []
-    for image in dataset.images:
-        is_moved = image.split != "train" and recorded.get(image.path) == "train"
-        problems.add(
-            "val or test images that the initial model was trained on, moved to train", image.path, int(is_moved)
-        )
-        images.append(replace(image, split="train") if is_moved else image)
-    restored = replace(dataset, images=tuple(images), problems=problems.to_tuple())
-    if has_scorable_boxes(dataset.get_split("val")) and not has_scorable_boxes(restored.get_split("val")):
-        raise InputError(f"start_from: it was trained on every validation image of {dataset.root}; add new ones")
-    return restored

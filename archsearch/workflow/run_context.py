@@ -16,7 +16,7 @@ from archsearch.importer.sources import import_builtin_detectors
 from archsearch.latency.predictor import LatencyPredictor
 from archsearch.latency.verifier import LatencyVerifier
 from archsearch.models.device import select_device
-from archsearch.schemas.dataset import DataCheck
+from archsearch.schemas.dataset import SPLIT_VERSION, DataCheck
 from archsearch.schemas.profile import Profile
 from archsearch.schemas.recipe import Recipe
 from archsearch.schemas.run_state import RunState
@@ -127,14 +127,18 @@ def open_run(
         elif options.inheritance:
             state = options.inheritance.create_state(inputs.fingerprints, candidates)
         else:
-            state = RunState(fingerprints=inputs.fingerprints, pretrained=(), split_version=2, plan_version=2)
+            state = RunState(
+                fingerprints=inputs.fingerprints, pretrained=(), split_version=SPLIT_VERSION, plan_version=2
+            )
         families = list(candidates.branches)
         untrained = [] if summary else [family for family in families if family not in state.inherited]
         weights, pretrained, notes = _load_initial_weights(
             recipe, dataset.classes, families, untrained, state, has_started, initial_family
         )
         watcher.checked(data_check := check_dataset(dataset, inputs.sizes))
-        context = TrainingContext(dataset, max(map(max, inputs.sizes)), compute_device=compute_device)
+        context = TrainingContext(
+            dataset, max(map(max, inputs.sizes)), compute_device=compute_device, augmentation=recipe.augmentation
+        )
         executor = stack.enter_context(open_executor(context, options.hardware.ray_address))
         if not has_started:
             stack.enter_context(run_directory.lock())
@@ -155,6 +159,7 @@ def open_run(
         fingerprints = {family: compute_tensor_fingerprint(tensors) for family, tensors in weights.items()}
         state = state.model_copy(update={"pretrained": pretrained, "weight_fingerprints": fingerprints})
         run_directory.start_run(recipe, profile, inputs.read_files(), state)
+        write_file(run_directory.inherited_record_path, inputs.inherited_splits.model_dump_json())
         run_directory.write_networks(inputs.space.networks)
         supernets = replace(supernets, initial_model=inputs.copy_initial_model(run_directory.initial_bundle))
         if options.inheritance:
@@ -186,6 +191,7 @@ def open_run(
             is_demo=not recipe.data,
             notes=[
                 *([] if recipe.data else [DEMO_NOTE]),
+                *(() if options.hardware.ray_address else compute_device.notes),
                 *inputs.notes,
                 *notes,
                 *_describe_initial_model(inputs, candidates),
@@ -212,7 +218,7 @@ def _describe_initial_model(inputs: RunInputs, candidates: SearchCandidates) -> 
     )
     if not candidates.solver.fit_input_size(model.architecture):
         note += " Its own architecture does not fit the budget, so it is not a trial."
-    if not (inputs.inherited_splits and inputs.inherited_splits.train):
+    if not inputs.inherited_splits.train:
         note += " It has no split.json, so validation scores are optimistic if it was trained on any of those images."
     return [note]
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from archsearch import check_data
-from archsearch.data.loader import load_dataset
+from archsearch.data.loader import load_dataset, read_datasets
 from archsearch.schemas.dataset import ClassEdits
 
 from formats import (
@@ -256,5 +256,8 @@ def test_every_box_of_a_public_dataset_is_used_or_counted(public_data, name, ima
     excluded_count = sum(
         problem.count for problem in result.problems if "box" in problem.what and problem.what.endswith("left out")
     )
-    assert (result.images, result.boxes + excluded_count) == (image_count, box_count)
+    omitted_paths = dict(load_dataset(public_data / name).omitted_files)
+    omitted = [image for image in read_datasets(public_data / name)[0].images if image.path in omitted_paths]
+    excluded_count += sum(len(image.boxes) for image in omitted)
+    assert (result.images + len(omitted), result.boxes + excluded_count) == (image_count, box_count)
     assert count_problems(result).get("images without labels, left out", 0) == (name == "ruie")

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from archsearch.data.dataset import Dataset, ImageRecord
 from archsearch.data.loader import load_dataset
-from archsearch.data.splits.assignment import complete_splits
+from archsearch.data.splits.assignment import split_and_merge
+from archsearch.data.splits.sequences import parse_frames
 
 NAME_PATTERNS = ["{0}", "IMG_{0:04}", "frame_{1}", "dive{2}_{0:05}", "dive{2}/frame_{3}", "{4:x}_jpg.rf.{0}"]
 
@@ -23,11 +24,13 @@ def make_names(pattern, numbers):
 def get_splits(names, hashes=None):
     """Every image has one box and, unless `hashes` gives one, a unique perceptual hash."""
     images = []
-    for name in names:
+    for name, frame in zip(names, parse_frames(names), strict=True):
         default_hash = int(np.random.default_rng(zlib.crc32(name.encode())).integers(2**63))
         box = (np.array([[1, 1, 9, 9]], np.float32), np.zeros(1, np.int32), np.zeros(1, np.int8))
-        images.append(ImageRecord(f"/data/{name}", (60, 80), *box, None, (hashes or {}).get(name, default_hash)))
-    dataset = complete_splits(Dataset(Path("/data"), "YOLO", ("fish",), tuple(images)))
+        images.append(
+            ImageRecord(f"/data/{name}", (60, 80), *box, None, (hashes or {}).get(name, default_hash), frame=frame)
+        )
+    dataset = split_and_merge([Dataset(Path("/data"), "YOLO", ("fish",), tuple(images))])
     return {name: image.split for name, image in zip(names, dataset.images, strict=True)}
 
 

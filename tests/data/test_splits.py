@@ -1,4 +1,3 @@
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -68,12 +67,17 @@ def test_the_input_size_matches_the_images_aspect_ratio():
 
 
 def test_check_data_reports_leaks_similar_class_names_and_box_sizes(tmp_path):
-    samples = [*SAMPLES[:2], SAMPLES[2]._replace(size=(60, 80)), Sample("d", "test", [("Urchins", 40, 30, 60, 45)])]
+    samples = [
+        *SAMPLES[:2],
+        SAMPLES[0]._replace(name="e"),
+        SAMPLES[2]._replace(size=(60, 80)),
+        Sample("d", "test", [("Urchins", 40, 30, 60, 45)]),
+    ]
     root = write_yolo(tmp_path / "set", samples, ["fish", "urchin", "Urchins"])
-    shutil.copy(root / "images/train/a.jpg", root / "images/test/d.jpg")
+    Image.open(root / "images/train/a.jpg").save(root / "images/test/d.jpg", quality=50)
     result = check_data(root, sheet=tmp_path / "sheet.jpg")
     examples = {example for problem in result.problems for example in problem.examples}
-    assert {"urchin and Urchins", "images/test/d.jpg and images/train/a.jpg"} <= examples
+    assert {"urchin and Urchins", str(root / "images/train/a.jpg")} <= examples
     assert count_problems(result)["classes without a box in val"] == 2
     assert result.splits["train"].per_class == {"fish": 1, "urchin": 1, "Urchins": 0}
     assert (result.box_sizes[0].size, result.box_sizes[0].median) == ((96, 128), 28)  # 17.5 px, times 96 / 60

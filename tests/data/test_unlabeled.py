@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import pytest
 from PIL import Image
+from videos import write_frames
 
 from archsearch.data import unlabeled
 from archsearch.data.dataset import Dataset, ImageRecord
@@ -13,7 +14,8 @@ from archsearch.data.readers.reader import inspect_images
 from archsearch.data.unlabeled import compute_unlabeled_fingerprint, list_unlabeled_files, sample_unlabeled_frames
 from archsearch.errors import InputError
 from archsearch.inference.images import read_image
-from archsearch.inference.video import open_video_writer, read_frames_at
+from archsearch.inference.video import VideoReader, open_video_file
+from archsearch.inference.video_writer import open_video_writer
 
 
 def make_scene(seed, height=96, width=128):
@@ -29,9 +31,7 @@ def write_image(path, image, **options):
 
 
 def write_video(path, seeds, fps=10):
-    with open_video_writer(path, fps) as write_frame:
-        for seed in seeds:
-            write_frame(make_scene(seed))
+    write_frames(path, map(make_scene, seeds), fps)
     return path
 
 
@@ -54,7 +54,7 @@ def sample_frames(tmp_path):
             for seed in seeds:
                 path = str(write_image(tmp_path / split / f"{seed}.jpg", make_scene(seed, 300, 400), quality=40))
                 info, empty = inspect_images([path])[path], np.empty(0)
-                images.append(ImageRecord(path, info.size, empty, empty, empty, split, info.perceptual_hash))
+                images.append(ImageRecord(path, info.size, empty, empty, empty, split, info.hashes[0]))
         shutil.rmtree(tmp_path / "frames", ignore_errors=True)
         dataset = Dataset(tmp_path, "YOLO", ("fish",), tuple(images))
         records, counts = sample_unlabeled_frames(files, dataset, max_count, max_side, tmp_path / "frames")
@@ -73,7 +73,7 @@ def test_directories_are_listed_recursively_in_name_order_without_hidden_or_repe
 
 
 @pytest.mark.parametrize(
-    ("name", "reason"), [("missing", "no such file"), (".", "contains no image"), ("notes.txt", "has no image")]
+    ("name", "reason"), [("missing", "no such file"), (".", "contains no image"), ("notes.txt", "is not a video")]
 )
 def test_a_path_without_images_or_videos_is_an_input_error(tmp_path, name, reason):
     (tmp_path / "notes.txt").touch()
@@ -93,9 +93,10 @@ def test_the_fingerprint_depends_on_content_and_not_on_path_or_time(tmp_path):
         assert compute_unlabeled_fingerprint([second]) != expected
 
 
-@pytest.mark.parametrize("suffix", [".mp4", ".avi", ".mkv"])
+@pytest.mark.parametrize("suffix", [".mp4", ".avi", ".mkv", ".ts"])
 def test_seeking_returns_the_requested_frames(tmp_path, suffix):
-    frames = dict(read_frames_at(write_video(tmp_path / f"a{suffix}", range(300)), [0, 3, 150, 151, 299, 400]))
+    with open_video_file(write_video(tmp_path / f"a{suffix}", range(300))) as reader:
+        frames = {frame.number: frame.image for frame in reader.read_frames_at([0, 3, 150, 151, 299, 400])}
     assert list(frames) == identify_scenes(frames.values(), 300) == [0, 3, 150, 151, 299]
 
 
@@ -159,11 +160,40 @@ def test_frames_within_two_seconds_of_a_held_out_frame_are_excluded(tmp_path, sa
 def test_decoding_is_bounded_by_max_count_and_not_by_the_length_of_the_video(tmp_path, sample_frames, monkeypatch):
     video, decoded_indices = write_video(tmp_path / "a.mp4", range(1000)), []
 
-    def record_indices(path, indices):
-        decoded_indices.extend(indices)
-        return read_frames_at(path, indices)
+    read_frames_at = VideoReader.read_frames_at
 
-    monkeypatch.setattr(unlabeled, "read_frames_at", record_indices)
+    def record_indices(reader, indices):
+        decoded_indices.extend(indices)
+        return read_frames_at(reader, indices)
+
+    monkeypatch.setattr(VideoReader, "read_frames_at", record_indices)
     monkeypatch.setattr(unlabeled, "_SCAN_PIXELS_PER_FRAME", 96 * 128 // 2)  # 128 frames in total
     assert len(sample_frames([video], 10, val=[5000])[0]) == 10
     assert len(decoded_indices) <= 10 + 128
+
+
+@pytest.mark.parametrize("transform", ["mirror", "letterbox", "pillarbox and mirror"])
+def test_a_mirrored_or_letterboxed_copy_of_a_held_out_image_is_excluded(tmp_path, sample_frames, transform):
+    padding = {"letterbox": ((50, 50), (0, 0), (0, 0)), "pillarbox and mirror": ((0, 0), (70, 70), (0, 0))}
+    images = [np.pad(make_scene(seed, 300, 400), padding.get(transform, 0), constant_values=114) for seed in range(20)]
+    images = [image[:, ::-1] if "mirror" in transform else image for image in images]
+    files = [write_image(tmp_path / f"copy {chr(97 + seed)}.jpg", image) for seed, image in enumerate(images)]
+    _, counts = sample_frames(files, 20, val=range(15))
+    assert (counts.held_out_matches, counts.frames) == (15, 5)
+
+
+def test_images_that_continue_a_held_out_frame_are_excluded_whatever_their_names(tmp_path, sample_frames):
+    def write_fade(first_seed, start):
+        first, last = make_scene(first_seed), make_scene(first_seed + 1)
+        frames = (cv2.addWeighted(first, 1 - step / 19, last, step / 19, 0) for step in range(20))
+        return [write_image(tmp_path / f"out{start + step:05}.jpg", frame) for step, frame in enumerate(frames)]
+
+    records, counts = sample_frames([*write_fade(0, 0), *write_fade(2, 20)], 40, val=[0])
+    assert counts.held_out_matches == 20 and set(identify_scenes(read_records(records), 4)) == {2, 3}
+
+
+def test_a_video_that_predict_has_drawn_on_is_not_used(tmp_path, sample_frames):
+    with open_video_writer(tmp_path / "a.mp4", 10) as write_frame:
+        write_frame(make_scene(0), 0)
+    _, counts = sample_frames([tmp_path / "a.mp4"], 5)
+    assert (counts.frames, counts.unreadable_files) == (0, 1)

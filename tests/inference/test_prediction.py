@@ -12,7 +12,6 @@ import archsearch
 from archsearch import InputError
 from archsearch.export.bundle import build_detection_script
 from archsearch.inference.drawing import draw_boxes, encode_jpeg, is_generated_image
-from archsearch.inference.video import open_video_writer
 
 BUNDLE = Path(__file__).parents[1] / "stored/format-1/run/models/best"
 FRAME_COUNT = 20
@@ -82,12 +81,6 @@ def test_a_shortfall_from_an_estimated_frame_count_is_reported_without_an_error(
     path = write_video(tmp_path / "a.mkv")
     os.truncate(path, path.stat().st_size // 2)
     assert "of 20 frames" in run_prediction(path, tmp_path / "out").skipped[0]
-
-
-def test_a_video_writer_that_cannot_open_is_an_error(tmp_path):
-    (path := tmp_path / "a.mp4").mkdir()
-    with pytest.raises(InputError, match="cannot be written"), open_video_writer(path, 25) as write_frame:
-        write_frame(make_image())
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a file system that accepts any bytes in a name")

@@ -11,13 +11,15 @@ from typing import NamedTuple
 import numpy as np
 
 from archsearch.data.dataset import Dataset, ImageRecord, ProblemCounter
-from archsearch.data.duplicates import compute_perceptual_hash
+from archsearch.data.duplicates import compute_image_hashes
 from archsearch.data.readers import coco, voc, yolo
 from archsearch.data.readers.file_index import FileIndex
 from archsearch.data.readers.labels import LabelEntry, Labels, read_prefix
+from archsearch.data.splits.sequences import Frame, parse_frames
 from archsearch.errors import InputError
 from archsearch.inference.drawing import is_generated_image
 from archsearch.inference.images import IMAGE_SUFFIXES, UnreadableImageError, read_image_bytes, read_thumbnail
+from archsearch.schemas.dataset import Split
 
 _READERS = (yolo, voc, coco)  # YOLO is first, because a data.yaml declares its labels
 _READERS_BY_SUFFIX = {".yaml": yolo, ".yml": yolo, ".json": coco}
@@ -28,8 +30,19 @@ _CHUNK_SIZE = 256
 
 class ImageInfo(NamedTuple):
     size: tuple[int, int]  # (height, width), upright
-    perceptual_hash: int
+    hashes: tuple[int, ...]  # see `compute_image_hashes`
     checksum: int
+
+    def create_record(self, path: str, frame: Frame, table: np.ndarray, split: Split | None) -> ImageRecord:
+        """table: (N, 6), the xyxy box in image pixels, the label and the kind."""
+        boxes, labels, kinds = (
+            table[:, :4].astype(np.float32),
+            table[:, 4].astype(np.int32),
+            table[:, 5].astype(np.int8),
+        )
+        return ImageRecord(
+            path, self.size, boxes, labels, kinds, split, self.hashes[0], self.checksum, self.hashes[1:], frame
+        )
 
 
 def get_dataset_root(path: Path) -> Path:
@@ -86,7 +99,7 @@ def inspect_images(paths: list[str]) -> dict[str, ImageInfo | str]:
             thumbnail, size = read_thumbnail(Path(path), content)
         except UnreadableImageError:
             return "unreadable images"
-        return ImageInfo(size, compute_perceptual_hash(thumbnail), len(content) << 32 | zlib.crc32(content))
+        return ImageInfo(size, compute_image_hashes(thumbnail), len(content) << 32 | zlib.crc32(content))
 
     with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
         results = pool.map(lambda chunk: list(map(inspect_image, chunk)), batched(paths, _CHUNK_SIZE))
@@ -119,13 +132,16 @@ def _build_dataset(
         problems.add("classes named twice, merged", name, int(count > 1))
     labels.reorder_classes(list(dict.fromkeys(labels.classes)))
     images, mismatches = [], []
-    for entry in sorted(labels.entries, key=lambda entry: entry.image_path):
-        name, info = index.get_relative_path(entry.image_path), infos[entry.image_path]
+    entries = sorted(labels.entries, key=lambda entry: entry.image_path)
+    names = [index.get_relative_path(entry.image_path) for entry in entries]
+    for entry, name, frame in zip(entries, names, parse_frames(names), strict=True):
+        info = infos[entry.image_path]
         if isinstance(info, str):
             problems.add(f"{info}, left out", name)
             problems.add(f"boxes on {info}, left out", name, len(entry.rows))
         elif scale := info.size if labels.is_normalized else _get_scale(entry, info.size, problems, name):
-            images.append(_build_record(entry, info, scale, problems, name))
+            table = _build_box_table(entry, info.size, scale, problems, name)
+            images.append(info.create_record(entry.image_path, frame, table, entry.split))
         else:
             mismatches.append(_describe_mismatch(entry, info.size, name))
             problems.add("images of another shape than their labels state, left out", mismatches[-1])
@@ -160,10 +176,10 @@ def _describe_mismatch(entry: LabelEntry, size: tuple[int, int], name: str) -> s
     )
 
 
-def _build_record(
-    entry: LabelEntry, info: ImageInfo, scale: tuple[float, float], problems: ProblemCounter, name: str
-) -> ImageRecord:
-    rows, (height, width) = list(dict.fromkeys(entry.rows)), info.size
+def _build_box_table(
+    entry: LabelEntry, size: tuple[int, int], scale: tuple[float, float], problems: ProblemCounter, name: str
+) -> np.ndarray:
+    rows, (height, width) = list(dict.fromkeys(entry.rows)), size
     problems.add("duplicate boxes, left out", name, len(entry.rows) - len(rows))
     table = np.array(rows, np.float64).reshape(-1, 6)
     unclipped = table[:, :4] * (scale[1], scale[0], scale[1], scale[0])
@@ -172,30 +188,20 @@ def _build_record(
     is_clipped = has_area & (np.abs(unclipped - boxes).max(1) > _TOLERANCE_PIXELS)
     problems.add("boxes without area inside their image, left out", name, len(rows) - int(has_area.sum()))
     problems.add("boxes that extend past an edge, clipped", name, int(is_clipped.sum()))
-    return ImageRecord(
-        path=entry.image_path,
-        size=info.size,
-        boxes=boxes[has_area].astype(np.float32),
-        labels=table[has_area, 4].astype(np.int32),
-        kinds=table[has_area, 5].astype(np.int8),
-        split=entry.split,
-        perceptual_hash=info.perceptual_hash,
-        checksum=info.checksum,
-    )
+    table[:, :4] = boxes
+    return table[has_area]
 
 
 def _require_agreement(first: Dataset, second: Dataset) -> None:
     first_images, second_images = (
         {image.path: image for image in dataset.images if len(image.boxes)} for dataset in (first, second)
     )
+    label_map = [first.classes.index(name) if name in first.classes else -1 for name in second.classes]
     for path in sorted(first_images.keys() | second_images.keys()):
         first_image, second_image = first_images.get(path), second_images.get(path)
-        if first_image and second_image and len(first_image.boxes) == len(second_image.boxes):
-            is_close = np.abs(first_image.boxes[:, None] - second_image.boxes).max(2) <= _TOLERANCE_PIXELS
-            is_close &= (
-                np.array(first.classes)[first_image.labels, None] == np.array(second.classes)[second_image.labels]
-            )
-            if is_close.any(0).all() and is_close.any(1).all():
+        if first_image and second_image:
+            labels = np.array([label_map[label] for label in second_image.labels])
+            if first_image.has_boxes(second_image.boxes, labels, _TOLERANCE_PIXELS):
                 continue
         raise InputError(
             f"{first.root}: its {first.format} and {second.format} labels disagree about {path}; "

@@ -12,6 +12,7 @@ from archsearch.models.blocks.anchor_head import get_anchor_sizes, parse_anchor_
 from archsearch.models.constants import get_constant
 from archsearch.models.losses.anchor_free import (
     DetectionLoss,
+    LabelMasks,
     Targets,
     compute_ciou_losses,
     compute_paired_iou,
@@ -51,7 +52,9 @@ def match_anchors(targets: Targets, head: Head, grid_sizes: GridSizes, batch_siz
     return anchor_indices, is_matched & (iou >= best_iou)
 
 
-def compute_anchor_loss(levels: Sequence[Tensor], head: Head, targets: Targets) -> DetectionLoss:
+def compute_anchor_loss(
+    levels: Sequence[Tensor], head: Head, targets: Targets, masks: LabelMasks | None = None
+) -> DetectionLoss:
     """Return the loss for `levels`, the outputs of the `AnchorPrediction` layers."""
     outputs, batch_indices, target_boxes = parse_anchor_outputs(levels, head), targets.batch_indices, targets.boxes
     # (B, N, 4), xyxy, input pixels
@@ -62,6 +65,9 @@ def compute_anchor_loss(levels: Sequence[Tensor], head: Head, targets: Targets) 
         iou = compute_paired_iou(boxes.index_select(0, batch_indices), target_boxes[:, None])
         is_overlapping = (iou > _IGNORE_IOU_THRESHOLD) & (targets.labels >= 0)[:, None]
         is_ignored = torch.zeros_like(objectness).index_add_(0, batch_indices, is_overlapping.float()) > 0
+        if masks:  # objectness is shared, so a prediction of an unlabeled class has no loss
+            weights = masks.get_weights(outputs.centers, outputs.logits.shape[1])
+            is_ignored |= weights.gather(1, outputs.logits.argmax(1, keepdim=True))[:, 0] == 0
         anchor_ids = batch_indices[:, None] * boxes.shape[1] + anchor_indices
         # IoU targets, as in Scaled-YOLOv4. With a target of 1, inaccurate duplicates survive NMS with high scores.
         objectness_targets, positives = (

@@ -24,6 +24,19 @@ class Targets(NamedTuple):
     batch_indices: Tensor  # (T,), the image of each box
 
 
+class LabelMasks(NamedTuple):
+    """The classes that are labeled in each of the four tiles of each image. The others are not background there."""
+
+    centers: Tensor  # (B, 2): the x and y at which the tiles meet, in input pixels
+    is_labeled: Tensor  # (B, 4, C), in row-major order; the classes after the first C are labeled everywhere
+
+    def get_weights(self, points: Tensor, class_count: int) -> Tensor:
+        """Return (B, class_count, N), 1 or 0, for `points`: (1 or B, 2, N), x and y in input pixels."""
+        is_right, is_bottom = (points >= self.centers[:, :, None]).unbind(1)
+        weights = F.pad(self.is_labeled.float(), [0, class_count - self.is_labeled.shape[2]], value=1).mT
+        return weights.gather(2, (is_right + 2 * is_bottom)[:, None].expand(-1, class_count, -1))
+
+
 class DetectionLoss(NamedTuple):
     total: Tensor  # scalar
     box: Tensor  # the part of `total` that is box regression, without a gradient
@@ -118,7 +131,10 @@ def compute_distribution_losses(
 
 
 def compute_detection_loss(
-    outputs: AnchorPointOutputs, targets: Targets, log_probabilities: Tensor | None = None
+    outputs: AnchorPointOutputs,
+    targets: Targets,
+    masks: LabelMasks | None = None,
+    log_probabilities: Tensor | None = None,
 ) -> DetectionLoss:
     """log_probabilities: (B, 4, bins, N), of a head that predicts a distribution for each side of a box."""
     boxes, (_, class_count, point_count) = to_corner_boxes(outputs), outputs.logits.shape
@@ -127,9 +143,9 @@ def compute_detection_loss(
     class_targets = scatter_max(
         target_scores, class_rows[:, None] * point_count + point_indices, outputs.logits.numel()
     )
-    classification_loss = F.binary_cross_entropy_with_logits(
-        outputs.logits, class_targets.view(outputs.logits.shape), reduction="sum"
-    )
+    class_targets = class_targets.view(outputs.logits.shape)
+    weights = masks.get_weights(outputs.centers, class_count).maximum((class_targets > 0).float()) if masks else None
+    classification_loss = F.binary_cross_entropy_with_logits(outputs.logits, class_targets, weights, reduction="sum")
     box_losses = compute_box_losses(gather_points(boxes, targets.batch_indices, point_indices), targets.boxes[:, None])
     if log_probabilities is not None:
         distribution_losses = compute_distribution_losses(log_probabilities, outputs, targets, point_indices)

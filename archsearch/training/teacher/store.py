@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from archsearch.data.dataset import ImageRecord
+from archsearch.data.splits.sequences import Frame
 from archsearch.models.detector import Detector
 from archsearch.models.packed_maps import PackedMaps
 from archsearch.models.vit_detector import VitDetector, VitShape
@@ -29,6 +30,10 @@ class _Frame(FrozenModel):
     size: tuple[int, int]  # height and width
     boxes: tuple[tuple[float, float, float, float], ...]  # xyxy, image pixels
     labels: tuple[int, ...]
+    # For split.json; 0.5.0 did not store them.
+    checksum: int = 0
+    hashes: tuple[int, ...] = (0,)
+    source: Frame = Frame("", "", 0)
 
 
 class _ModelLabels(FrozenModel):
@@ -59,7 +64,13 @@ class TeacherStore:
         save_tensors(self.directory / WEIGHTS_FILE, tensors, metadata)
         entries = [
             _Frame(
-                file=Path(frame.path).name, size=frame.size, boxes=frame.boxes.tolist(), labels=frame.labels.tolist()
+                file=Path(frame.path).name,
+                size=frame.size,
+                boxes=frame.boxes.tolist(),
+                labels=frame.labels.tolist(),
+                checksum=frame.checksum,
+                hashes=frame.hashes,
+                source=frame.frame,
             )
             for frame in frames
         ]
@@ -84,6 +95,10 @@ class TeacherStore:
                 np.array(frame.labels, np.int32),
                 np.zeros(len(frame.labels), np.int8),
                 "train",
+                frame.hashes[0],
+                frame.checksum,
+                frame.hashes[1:],
+                frame.source,
             )
             for frame in frames
         ]

@@ -26,16 +26,19 @@ from archsearch.models.detector import Detector
 from archsearch.report.bundle_page import write_bundle_report
 from archsearch.report.data_builder import build_report_data
 from archsearch.schemas.dataset import SPLITS, ClassEdits, DataCheck, Split
-from archsearch.schemas.deployment import Deployment, Precision, get_onnx_file_name
-from archsearch.schemas.results import ModelCard, QuantizedVariant, ScoredSubset, TeacherCard
+from archsearch.schemas.deployment import Deployment
+from archsearch.schemas.results import ModelCard, ScoredSubset, TeacherCard
 from archsearch.schemas.scores import Fp16Check
 from archsearch.space.architecture import Architecture
+from archsearch.storage.bundles import PROFILE_FILE
 from archsearch.storage.metrics_table import METRICS_FILE, format_metrics
 from archsearch.storage.results import REPORT_FILE
 from archsearch.training.context import TrainingContext
 from archsearch.training.state import TrainingState
 from archsearch.training.trainer import QUICK_SCORE_IMAGE_COUNT
+from archsearch.utils.documents import dump_yaml
 from archsearch.utils.filesystem import write_file
+from archsearch.workflow.export.bundle_target import describe_cost
 from archsearch.workflow.export.deployment import ConvertedModel, ExportImages, check_export, get_reference_deployment
 from archsearch.workflow.export.export_speed import ExportSpeed, measure_export_speed
 from archsearch.workflow.export.int8_recovery import Int8Recovery
@@ -71,10 +74,9 @@ class BundleExporter:
     class_edits: ClassEdits
     is_demo: bool = False
     data_paths: Sequence[Path] = ()
-    inherited_splits: SplitRecord | None = None  # of the bundle that training started from
+    inherited_splits: SplitRecord | None = None  # what the initial model and the teacher have seen
     budget_ms: float = inf  # which recovering INT8 accuracy must not exceed
     deployment: Deployment | None = None  # in place of the profile's
-    variant_precisions: tuple[Precision, ...] = ()  # of further ONNX files
     max_scoring_seconds: float = inf  # per bundle; large validation and test splits are subsampled to fit it
     _speeds: list[ExportSpeed] = field(default_factory=list, init=False, repr=False)  # empty until it is measured
 
@@ -89,16 +91,12 @@ class BundleExporter:
         return self.deployment or (get_reference_deployment(default) if is_built_from_fp32 else default)
 
     @property
-    def _converted_precisions(self) -> list[Precision]:
-        return [*self.variant_precisions, *[self._file_deployment.precision] * self._is_converted]
-
-    @property
     def _recovery_seconds(self) -> float:
         return min(_MAX_RECOVERY_SECONDS, self.max_scoring_seconds / 2)
 
     @cached_property
     def _images(self) -> ExportImages:
-        seconds_per_file = self.max_scoring_seconds / (1 + len(self._converted_precisions))
+        seconds_per_file = self.max_scoring_seconds / (1 + self._is_converted)
         return select_scoring_images(self.context.dataset, self.context.longest_side, seconds_per_file)
 
     def estimate_seconds(self, architecture: Architecture) -> float:
@@ -106,11 +104,11 @@ class BundleExporter:
         val_count, test_count = len(self._images.val), len(self._images.test)
         if not self._speeds:
             self._speeds.append(measure_export_speed(architecture, self._images.val, len(self.context.dataset.classes)))
-        speed, precisions = self._speeds[0].scale_to(architecture), self._converted_precisions
+        speed = self._speeds[0].scale_to(architecture)
         detection_seconds = speed.network_seconds + speed.processing_seconds
         image_seconds = detection_seconds + speed.matching_seconds
         # If the deployed file is a conversion, the fp32 model.onnx is scored on validation only.
-        scored_count = (1 + len(precisions)) * (val_count + test_count) - self._is_converted * test_count
+        scored_count = (1 + self._is_converted) * val_count + test_count
         fp16_check_seconds = min(val_count, _FP16_CHECK_IMAGE_COUNT) * (detection_seconds + speed.network_seconds / 2)
         conversion_seconds = (
             _EXPORTS_PER_CONVERSION * speed.onnx_export_seconds + _PASSES_PER_CONVERSION * detection_seconds
@@ -122,8 +120,8 @@ class BundleExporter:
             speed.onnx_export_seconds
             + scored_count * image_seconds
             + fp16_check_seconds
-            + len(precisions) * conversion_seconds
-            + precisions.count("int8") * recovery_seconds
+            + self._is_converted * conversion_seconds
+            + (self._file_deployment.precision == "int8") * recovery_seconds
             + bootstrap_count * speed.bootstrap_seconds
             + _MATCHINGS_PER_REPORT * (val_count + test_count) * speed.matching_seconds
         )
@@ -146,17 +144,6 @@ class BundleExporter:
         )
         deployed = recovery.convert_model(self._file_deployment) if self._is_converted else reference
         files = {**reference.serialize_files(), **deployed.serialize_files()}
-        variants = {}
-        for precision in self.variant_precisions:
-            # Only a CPU's profile has threads.
-            runtime = "onnxruntime" if precision == "int8" and profile.device.threads else "tensorrt"
-            deployment = Deployment.model_validate({"runtime": runtime, "precision": precision})
-            variant = deployed if deployment == deployed.deployment else recovery.convert_model(deployment)
-            check, files = check_export(variant, reference, threads), files | variant.serialize_files()
-            test_score = variant.test and variant.test.scores.overall_score
-            variants[precision] = QuantizedVariant(
-                file=get_onnx_file_name(precision), val=check.val, test=test_score, export_check=check
-            )
         assert reference.val and deployed.val
         card = ModelCard(
             family=architecture.family,
@@ -164,17 +151,15 @@ class BundleExporter:
             size=architecture.size,
             classes=dataset.classes,
             class_edits=self.class_edits,
-            **dict(cost),
+            **describe_cost(cost, profile, self.deployment or profile.deployment),
             **(deployed.get_card_fields() | dict(self.deployment or profile.deployment)),
             export_check=check_export(deployed, reference, threads) if self._is_converted else None,
             high_bit_depth="stretch",
             data=[str(path.expanduser().resolve()) for path in self.data_paths],
-            device=profile.device.name,
             measured_ms=output.measured_ms,
             measured_on=output.measured_on,
             scored_subsets=self._describe_subsets(),
             fp16_check=_check_fp16(source, reference.val),
-            precisions=variants,
             demo=self.is_demo,
             trial=output.trial_number,
             training_seconds=round(state.seconds, 1),
@@ -189,10 +174,13 @@ class BundleExporter:
             )
         if output.report_data_path:
             write_file(output.report_data_path, report_data.model_dump_json())
-        splits = (self.inherited_splits or SplitRecord()).add_images(dataset.images)
+        unlabeled = [frame for frame in self.context.model_labelled if frame.checksum]
+        splits = (self.inherited_splits or SplitRecord()).merge(SplitRecord.from_images([*dataset.images, *unlabeled]))
         metrics = state.metrics
         curves = {METRICS_FILE: format_metrics(metrics), CURVES_FILE: draw_curves(metrics)} if metrics else {}
         training_files = {**serialize_detector(detector), SPLIT_FILE: splits.model_dump_json(), **curves}
+        if card.device:
+            training_files[PROFILE_FILE] = dump_yaml(profile, exclude_none=True)
         write_bundle(output.directory, {**training_files, **files}, card)
         if output.data_check:
             write_bundle_report(output.directory / REPORT_FILE, card, architecture, report_data, output.data_check)

@@ -99,7 +99,7 @@ class Int8Recovery:
             compute_corrected_biases(model.source, model.calibration, scheme),
             scheme.max_weight_level,
             sampler,
-            select_device(self.device),
+            select_device("cpu" if self.device == "mps" else self.device),  # MPS has no fake-quantization kernel
             _FINE_TUNING_FRACTION * max(1, deadline - time.monotonic()),
         )
         source = export_onnx(detector, self.reference.model.classes, self.reference.inputs[0])

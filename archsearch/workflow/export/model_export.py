@@ -15,12 +15,15 @@ from archsearch.evaluation.bundle_evaluation import EvaluationData, select_score
 from archsearch.export.bundle import read_training_files, write_bundle
 from archsearch.inference.model import ONNX_FILE, Model
 from archsearch.schemas.deployment import Deployment
+from archsearch.schemas.profile import Profile
 from archsearch.schemas.results import ModelCard
 from archsearch.schemas.watcher import Watcher
-from archsearch.storage.bundles import TRAINING_FILES
+from archsearch.space.search_space import load_architecture
+from archsearch.storage.bundles import PROFILE_FILE, TRAINING_FILES
 from archsearch.storage.run_directory import RunDirectory
 from archsearch.utils import limits
-from archsearch.utils.documents import read_bytes
+from archsearch.utils.documents import dump_yaml, read_bytes
+from archsearch.workflow.export.bundle_target import NO_PREDICTION, describe_cost, find_bundle_profile
 from archsearch.workflow.export.deployment import ConvertedModel, ExportImages, check_export, get_reference_deployment
 from archsearch.workflow.export.int8_recovery import Int8Recovery
 
@@ -41,13 +44,14 @@ def export_model_bundle(
     bundle: Path,
     card: ModelCard,
     deployment: Deployment,
+    profile: Profile | None,
     data: Sequence[Path],
     output_directory: Path,
     recovery_seconds: float,
     device: str | None,
     watcher: Watcher,
 ) -> ModelCard:
-    """`card` is that of `bundle`. Without `data`, the export keeps its scores."""
+    """`card` is that of `bundle`. Without `data`, the export keeps its scores. `profile` replaces its device."""
     content = read_bytes(bundle / ONNX_FILE, limits.MAX_MODEL_BYTES)
     Model(content, bundle / ONNX_FILE)  # raises InputError for a corrupt file
     datasets = EvaluationData(data, card.classes, bundle) if data else None
@@ -58,20 +62,30 @@ def export_model_bundle(
         raise InputError(f"data: {data[0]} has no validation boxes to score the export on; give labeled images")
     recovery = Int8Recovery(reference, partial(_load_detector, bundle, card), recovery_seconds, device=device)
     converted = recovery.convert_model(deployment)
-    fields = converted.get_card_fields() | {"export_check": check_export(converted, reference), "precisions": {}}
-    if deployment != card.deployment:
-        fields |= {"measured_ms": None, "measured_on": None}
+    fields = converted.get_card_fields() | {"export_check": check_export(converted, reference)}
+    if profile or deployment != card.deployment:
+        profile = profile or find_bundle_profile(bundle, card, deployment)
+        fields |= _predict_cost(bundle, card, profile) | {"measured_ms": None, "measured_on": None}
     if data:
         fields["scored_subsets"] = {}
-    if data and not card.demo:
-        fields["data"] = tuple(str(path.expanduser().resolve()) for path in data)
     card = card.model_copy(update=fields)
     files = {**read_training_files(bundle), **reference.serialize_files(), **converted.serialize_files()}
+    if profile := profile or find_bundle_profile(bundle, card, deployment):
+        files[PROFILE_FILE] = dump_yaml(profile, exclude_none=True)
     if datasets and datasets.record:  # for a bundle of 0.3.0, it was recovered
         files[SPLIT_FILE] = datasets.record.model_dump_json()
     write_bundle(output_directory, files, card)
     watcher.end(f"validation mAP50 {100 * card.val.map50:.1f}" if data else "not scored")
     return card
+
+
+def _predict_cost(bundle: Path, card: ModelCard, profile: Profile | None) -> dict[str, object]:
+    if not profile:
+        return dict(NO_PREDICTION)
+    from archsearch.latency.predictor import LatencyPredictor  # it imports torch
+
+    cost = LatencyPredictor(profile, len(card.classes)).predict_cost(load_architecture(bundle))
+    return describe_cost(cost, profile, profile.deployment)
 
 
 def _select_images(data: EvaluationData, watcher: Watcher) -> ExportImages:

@@ -53,7 +53,7 @@ def _select_finalist(run: FinishedRun, budget_ms: float) -> Trial | None:
     finalists, solver, prior = _list_finalists(run), run.candidates.solver, run.supernets.prior
     winner, card = finalists[0], run.summary.models[run.summary.best_name]
     scores = {trial: trial.score.map50_95 for trial in rank_within_budget(finalists, budget_ms)}
-    slowdown = max(1, (card.measured_ms or 0) / card.latency_upper_ms)
+    slowdown = max(1, (card.measured_ms or 0) / winner.cost.latency_upper_ms)
     if resized := solver.fit_other_budget(winner.architecture, budget_ms / slowdown):
         ratio = exp(prior.predict_score(resized) - prior.predict_score(winner.architecture))
         scores[resize_trial(winner, resized.size, solver)] = ratio * winner.score.map50_95

@@ -30,7 +30,7 @@ def load_teacher_inputs(teacher: str | Path, unlabeled: Sequence[Path]) -> Teach
     model = None
     if teacher == "none" and unlabeled:
         raise InputError("unlabeled: the teacher labels these images; omit --teacher none, or --unlabeled")
-    if teacher not in ("auto", "none") and not (model := find_trained_model(teacher)):
+    if teacher not in ("auto", "none") and not (teacher and (model := find_trained_model(teacher))):
         raise InputError(
             f"teacher: {teacher} should be auto, none, a bundle, an ONNX file or the directory of a finished run"
         )

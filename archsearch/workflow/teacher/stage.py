@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from archsearch.data.dataset import ImageRecord
 from archsearch.data.subsets import select_stratified_subset
-from archsearch.data.unlabeled import is_video, sample_unlabeled_frames
+from archsearch.data.unlabeled import sample_unlabeled_frames
 from archsearch.errors import InputError, WeightsUnavailableError
-from archsearch.evaluation.bundle_splits import load_split_record
 from archsearch.evaluation.torch_inference import run_detector
+from archsearch.inference.video import is_video
 from archsearch.models.detector import Detector
 from archsearch.models.pretrained import VIT_FILE, VIT_NAME, load_vit_weights
 from archsearch.models.vit_detector import VitDetector
@@ -114,12 +114,6 @@ class TeacherStage:
                 f"teacher: {path} does not detect {', '.join(missing[:5])}; give a model that has all of the "
                 "dataset's classes, or use --teacher auto"
             )
-        splits = load_split_record(path, [dataset])
-        held_out = [image for image in dataset.images if image.split != "train"]
-        if splits and (count := list(splits.find_splits(held_out).values()).count("train")):
-            self.notes.append(
-                f"The teacher was trained on {count:,} validation or test images, so scores are optimistic."
-            )
         return model.create_detector(self._options.seed).eval()
 
     def run(self, seconds: float, on_progress: Callable[[float], None], on_metrics: MetricsCallback) -> str:
@@ -206,6 +200,7 @@ class TeacherStage:
                 context.longest_side,
                 context.image_cache,
                 context.compute_device,
+                augmentation=context.augmentation,
             )
             if snapshot := checkpoint.load():  # the cached tokens must be of the projection that it trained with
                 detector.tokens.load_state_dict(

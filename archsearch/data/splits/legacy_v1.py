@@ -10,9 +10,8 @@ import cv2
 import numpy as np
 
 from archsearch.data.dataset import Dataset, ImageRecord
-from archsearch.data.duplicates import compute_perceptual_hash, find_near_duplicates, label_components
+from archsearch.data.duplicates import compute_image_hashes, find_near_duplicates, label_components
 from archsearch.data.readers.names import SPLIT_WORDS
-from archsearch.data.splits.assignment import get_declared_splits
 from archsearch.data.subsets import rank_rarest_classes
 from archsearch.schemas.dataset import Split
 
@@ -21,10 +20,10 @@ _MIN_IMAGES_FOR_TEST = 50
 _SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 
 
-def complete_legacy_splits(dataset: Dataset) -> Dataset:
+def complete_v1_splits(dataset: Dataset) -> Dataset:
     """Return the images that those versions could read, each in the split that they gave it."""
     images = [legacy_image for image in dataset.images if (legacy_image := _read_as_legacy(image, dataset.root))]
-    declared = get_declared_splits(replace(dataset, images=tuple(images)))
+    declared = replace(dataset, images=tuple(images)).declared_splits
     images = [replace(image, split=(declared and image.split) or "train") for image in images]
     indices = [index for index, image in enumerate(images) if image.split == "train"]
     if "val" not in declared and len(training_images := [images[index] for index in indices]) > 1:
@@ -53,7 +52,7 @@ def _read_as_legacy(image: ImageRecord, root: Path) -> ImageRecord | None:
         thumbnail = cv2.imdecode(np.fromfile(image.path, np.uint8), cv2.IMREAD_REDUCED_GRAYSCALE_4)
     except cv2.error:
         return None
-    return None if thumbnail is None else replace(image, perceptual_hash=compute_perceptual_hash(thumbnail))
+    return None if thumbnail is None else replace(image, perceptual_hash=compute_image_hashes(thumbnail)[0])
 
 
 def _distribute_groups(images: Sequence[ImageRecord], groups: np.ndarray, test_fraction: float) -> list[Split]:
