@@ -18,7 +18,7 @@ check_installation() (
   expected_version=$(env/bin/python -c 'from importlib.metadata import version; print(version("archsearch"))')
   env/bin/archsearch --version | grep -F "$expected_version"
   env/bin/archsearch init
-  env/bin/archsearch run jetson_10w --time 20s --set size=128
+  env/bin/archsearch run jetson_10w --time 20s --set size=128 || (($? == 1))  # so short a run may give a failed model
   test -s runs/jetson_10w-demo/models/best/model.onnx
   test -s runs/jetson_10w-demo/report.html
 )

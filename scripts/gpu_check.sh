@@ -2,6 +2,7 @@
 # gpu_check.sh [STEP...]: run this checkout's CUDA code paths. By default, every step in this order:
 #   tests       the tests marked `cuda`
 #   profile     measure a latency profile of the GPU
+#   detectors   a short training of a pretrained detector with each kind of head
 #   search      a full search, with that profile if it exists
 #   ray         a short search on a local Ray instance
 #   throughput  training images per second
@@ -13,7 +14,8 @@
 #   OUTPUT_DIRECTORY  for the profile, the runs and a log of each step (runs/gpu-check-DATE-TIME)
 #   WEIGHTS           a directory of pretrained weights, instead of downloads
 #   DATA              a dataset, instead of the demo scenes
-#   PROFILE_TIME, SEARCH_TIME, THROUGHPUT_SECONDS  (2m, 3m, 30)
+#   PROFILE_TIME, SEARCH_TIME, THROUGHPUT_SECONDS  (45s, 2m, 10)
+#                     these defaults are meant to keep all steps within eight minutes
 set -euo pipefail
 
 checkout=$(cd "$(dirname "$0")/.." && pwd)
@@ -86,25 +88,33 @@ run_tests() {
 
 run_profile() {
     "$python" -m archsearch profile --runtime torch --processor cuda --precision fp16 \
-        --time "${PROFILE_TIME:-2m}" --out "$profile_path"
+        --time "${PROFILE_TIME:-45s}" --out "$profile_path"
+}
+
+run_detectors() {
+    local name data=${DATA:-$("$python" -c 'from archsearch.data.demo import *; print(get_demo_dataset())')}
+    for name in picodet_s_esnet nanodet_plus_m yolox_nano; do
+        "$python" -m archsearch train "$name" --data "$data" ${WEIGHTS:+--weights "$WEIGHTS"} --time 25s --size 320 \
+            --out "$output_directory/$name" || return
+    done
 }
 
 run_search() {
     local options=(${DATA:+--data "$DATA"} ${WEIGHTS:+--set "weights=$WEIGHTS"})
     [[ ! -f $profile_path ]] || options+=(--profile "$profile_path")
-    "$python" -m archsearch run jetson_10w "${options[@]}" --time "${SEARCH_TIME:-3m}" --out "$output_directory/search"
+    "$python" -m archsearch run jetson_10w "${options[@]}" --time "${SEARCH_TIME:-2m}" --out "$output_directory/search"
 }
 
 run_ray() {
     "$python" -m archsearch run ulo --ray local --set steps=100 --set trials=6 --set size=128 \
-        --out "$output_directory/ray"
+        --out "$output_directory/ray" || [[ -f $output_directory/ray/summary.json ]]  # so few steps may give a failed model
 }
 
 run_throughput() {
-    "$python" "$checkout/benchmarks/throughput.py" ${DATA:+--data "$DATA"} --seconds "${THROUGHPUT_SECONDS:-30}"
+    "$python" "$checkout/benchmarks/throughput.py" ${DATA:+--data "$DATA"} --seconds "${THROUGHPUT_SECONDS:-10}"
 }
 
-all_steps=(tests profile search ray throughput)
+all_steps=(tests profile detectors search ray throughput)
 (($#)) || set -- "${all_steps[@]}"
 for step; do
     [[ " ${all_steps[*]} " == *" $step "* ]] || { echo "unknown step \"$step\"; use ${all_steps[*]}" >&2; exit 2; }

@@ -72,7 +72,7 @@ def interrupt_run(run_path: Path, phase: str, fraction: float, kill_signal: sign
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while get_phase(state := read_state(run_path)) != phase and process.poll() is None:
             time.sleep(0.005)
-        if process.returncode:
+        if process.returncode and not (run_path / "summary.json").exists():  # a failed model also has status 1
             raise SystemExit(f"the run exited with status {process.returncode} before {phase!r}")
         start, end = state.slots.get(phase, (0, 0))
         seconds = RUNG_SECONDS if phase in RUNGS else end - start + STAGE_OVERRUN_SECONDS
@@ -133,7 +133,9 @@ def main() -> None:
             phase = PHASES[(2 * index + 1) * len(PHASES) // (2 * arguments.kills)]
             interrupt_with_retries(run_path, phase, rng.random(), kill_signal)
             earlier_trials, earlier_state = read_trials(run_path), read_state(run_path)
-            subprocess.run(build_command(run_path, phase), stdout=subprocess.DEVNULL, check=True)
+            subprocess.run(
+                build_command(run_path, phase), stdout=subprocess.DEVNULL, check=False
+            )  # `verify_run` checks it
             trial_count = verify_run(run_path, data_path, earlier_trials, earlier_state)
             print(
                 f"{kill_signal.name} in {phase!r}: resumed, with {len(earlier_trials)} trials kept of {trial_count}, "

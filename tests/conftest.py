@@ -17,6 +17,8 @@ from hypothesis import settings
 from archsearch.cli import main
 from archsearch.data.demo import write_scenes
 
+from commands import has_finished
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
 
@@ -190,6 +192,6 @@ def resumed_run(tmp_path_factory, scenes, shell, write_imagenet_weights):
             stages_done = json.loads(state_path.read_text())["done"] if state_path.exists() else []
         process.kill()
     result = shell(*arguments, env=offline)
-    assert (result.returncode, result.stderr) == (0, "")
+    assert has_finished(result) and not result.stderr
     summary = json.loads((directory / "summary.json").read_text("utf-8"))
     return ResumedRun(directory, data, arguments, result.stdout, summary, stages_done)

@@ -63,12 +63,7 @@ def export_model(
     paths = list_paths(data) if data else find_training_data(path.parent, card)
     if deployment.precision == "int8" and not paths:
         raise InputError("data: INT8 is calibrated on images, and the model's training data was not found; give --data")
-    if (
-        deployment == Deployment(runtime="tensorrt", precision="int8")
-        and _DEVICES_WITHOUT_INT8.search(card.device or "")
-        and not target
-    ):
-        watcher.note(f"This model's target, {card.device}, has no INT8. Use this export on a Xavier or an Orin.")
+    _note_missing_int8(deployment, target.device.name if target else card.device, watcher)
     seconds = parse_duration(given.time or "5m")
     return export_model_bundle(path.parent, card, deployment, target, paths, output_directory, seconds, device, watcher)
 
@@ -108,15 +103,19 @@ def export_trial(
     own = summary.models[summary.best_name].deployment
     deployment = None if target else _resolve_deployment(runtime, precision, own)
     require_exporter(target.deployment if target else deployment or own)
+    _note_missing_int8(deployment, summary.device, watcher := watcher or Watcher())
     from archsearch.workflow.export.trial_export import export_trial_bundle, select_trial
     from archsearch.workflow.finished_run import open_finished_run
 
     source = open_finished_run(run, data, device)
     fine_tuner = source.create_fine_tuner(deployment, target)
     selected = select_trial(source, given.trial, given.under)
-    return export_trial_bundle(
-        source, selected, fine_tuner, output_directory, given.time, start_time, watcher or Watcher()
-    )
+    return export_trial_bundle(source, selected, fine_tuner, output_directory, given.time, start_time, watcher)
+
+
+def _note_missing_int8(deployment: Deployment | None, device: str | None, watcher: Watcher) -> None:
+    if deployment == Deployment(runtime="tensorrt", precision="int8") and _DEVICES_WITHOUT_INT8.search(device or ""):
+        watcher.note(f"This model's target, {device}, has no INT8. Use this export on a Xavier or an Orin.")
 
 
 def _load_target(profile: str | Path | None, runtime: str | None, precision: str | None) -> Profile | None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from archsearch.data.dataset import Dataset, ProblemCounter, has_scorable_boxes
 from archsearch.data.index_cache import read_cached_dataset
-from archsearch.data.model_labels import mark_model_labelled
+from archsearch.data.readers.model_labels import mark_model_labelled
 from archsearch.data.splits.assignment import split_and_merge
 from archsearch.data.splits.legacy_v1 import complete_v1_splits
 from archsearch.data.splits.legacy_v2 import complete_v2_splits

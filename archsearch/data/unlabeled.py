@@ -22,7 +22,7 @@ from archsearch.errors import InputError
 from archsearch.inference.drawing import encode_jpeg, is_generated_image
 from archsearch.inference.engines import get_cpu_count
 from archsearch.inference.images import IMAGE_SUFFIXES, limit_image_size, read_image, read_image_bytes, read_thumbnail
-from archsearch.inference.video import is_video, open_video_file
+from archsearch.inference.video.frames import is_video
 from archsearch.schemas.dataset import UnlabeledCounts
 from archsearch.utils.directory_walk import walk_files
 from archsearch.utils.filesystem import create_directory, escape_path, write_file
@@ -103,6 +103,8 @@ def sample_unlabeled_frames(
 
 
 def _inspect_video(path: Path) -> _VideoInfo:
+    from archsearch.inference.video.reader import open_video_file
+
     with suppress(InputError), open_video_file(path) as reader:
         if not reader.is_generated and next(reader.read_frames(), None):
             with open_video_file(path) as counting_reader:
@@ -136,7 +138,7 @@ class _FrameSampler:
         self._training_hashes = HashIndex(image.perceptual_hash for image in dataset.get_split("train"))
         held_out = (image for image in dataset.images if image.split != "train")
         self._held_out_hashes = HashIndex(value for image in held_out for value in image.hashes[::2])
-        self._video_splits = VideoSplits((image, 0) for image in dataset.images)
+        self._video_splits = VideoSplits((image.frame, image.split, 0) for image in dataset.images)
         # A video's frames are named as `data frames` names them.
         root = os.path.commonpath([file.absolute().parent for file in files])
         paths = [file.with_name(f"{file.stem}_0.jpg") if n in self._videos else file for n, file in enumerate(files)]
@@ -195,6 +197,8 @@ class _FrameSampler:
 
     def _read_video_frames(self, keys: list[_FrameKey]) -> Iterator[tuple[_FrameKey, np.ndarray]]:
         for file_index, file_keys in groupby(sorted(keys), lambda key: key.file_index):
+            from archsearch.inference.video.reader import open_video_file
+
             with open_video_file(self._files[file_index]) as reader:
                 for frame in reader.read_frames_at([key.frame_index for key in file_keys]):
                     yield _FrameKey(file_index, frame.number), frame.image

@@ -11,7 +11,6 @@ from archsearch.inference.dataset_writers import DATASET_DIRECTORY
 from archsearch.inference.detections import Detections
 from archsearch.inference.drawing import encode_jpeg
 from archsearch.inference.sources import Frame
-from archsearch.inference.video_writer import open_video_writer
 from archsearch.utils.output_manifest import OutputDirectory
 
 FigureRenderers = dict[str, Callable[[np.ndarray], np.ndarray]]  # by output subdirectory
@@ -53,6 +52,8 @@ class AnnotationWriter(ExitStack):
             self.write_image(frame.name, image)
             return
         if frame.name != self._video_name:
+            from archsearch.inference.video.writer import open_video_writer
+
             self.close()
             path = self._allocate_path(frame.name, frame.name.with_suffix(".mp4"))
             self.enter_context(self._output.open_growing_file(path))

@@ -3,20 +3,17 @@
 import glob
 import os
 import re
-import time
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import av
-import cv2
 import numpy as np
 
 from archsearch.errors import InputError
 from archsearch.inference.drawing import is_generated_image
 from archsearch.inference.images import IMAGE_SUFFIXES, read_image, read_image_bytes
-from archsearch.inference.video import DEFAULT_FPS, VideoFrame, VideoReader, is_video, open_video_file
+from archsearch.inference.video.frames import DEFAULT_FPS, is_video, read_camera
 from archsearch.utils.directory_walk import walk_files
 from archsearch.utils.filesystem import escape_path
 
@@ -24,7 +21,6 @@ SourceArgument = str | int | os.PathLike[str]
 STREAM_SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", "tcp", "udp", "rtp")
 _URL = re.compile(r"([a-z][a-z0-9+.-]+):/+([^/?#]*)(.*)", re.IGNORECASE | re.DOTALL)  # scheme, authority, remainder
 _CAMERA = re.compile(r"(?:/dev/video)?([0-9]{1,2})")  # OpenCV reads the hundreds of an index as a backend
-_MAX_CONSECUTIVE_FAILED_READS = 1000  # OpenCV reports a dropped frame and an unplugged camera alike
 
 
 @dataclass(frozen=True)
@@ -72,6 +68,8 @@ class FileSource:
     def _read_video(
         self, path: Path, name: Path, stride: int, stretch_contrast: bool, interval_seconds: float
     ) -> Iterator[Frame]:
+        from archsearch.inference.video.reader import open_video_file
+
         try:
             with open_video_file(path, stretch_contrast) as reader:
                 if reader.is_generated and not self._is_single_file:
@@ -109,9 +107,15 @@ class LiveSource:
 
     def read_frames(self, stride: int, stretch_contrast: bool) -> Generator[Frame, None, None]:
         """Ends when the server closes the stream. Raises InputError on a timeout, and when a camera stops."""
-        has_frames, is_camera = False, isinstance(self._address, int)
+        from archsearch.inference.video.reader import read_stream
+
+        address, timeout = self._address, self._timeout_seconds
+        has_frames, is_camera = False, isinstance(address, int)
+        frames = (
+            read_camera(address, stride, timeout) if isinstance(address, int) else read_stream(address, stride, timeout)
+        )
         try:
-            for number, seconds, image in self._read_camera(stride) if is_camera else self._read_stream(stride):
+            for number, seconds, image in frames:
                 has_frames = True
                 yield Frame(image, self._name, self._source_name, number, seconds, DEFAULT_FPS / stride)
         except TimeoutError:
@@ -124,34 +128,6 @@ class LiveSource:
         if not has_frames:
             causes = "the index, the permissions and other programs that use it" if is_camera else "the URL and server"
             raise InputError(f"{self._source_name}: cannot be opened, or has no decodable frame; check {causes}")
-
-    def _read_stream(self, stride: int) -> Iterator[VideoFrame]:
-        try:
-            with VideoReader(str(self._address), self._timeout_seconds) as reader:
-                yield from reader.read_frames(stride)
-        except av.ExitError:
-            raise TimeoutError from None
-        except av.FFmpegError:  # its message has the URL's credentials
-            return
-
-    def _read_camera(self, stride: int) -> Iterator[VideoFrame]:
-        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-        capture = cv2.VideoCapture(self._address)
-        number, failure_count, start_time, frame_time = 0, 0, 0.0, time.monotonic()
-        try:
-            while failure_count < _MAX_CONSECUTIVE_FAILED_READS:
-                if not capture.grab():
-                    if time.monotonic() - frame_time >= self._timeout_seconds:
-                        raise TimeoutError
-                    failure_count += 1
-                    continue
-                start_time = start_time or time.monotonic()
-                seconds = time.monotonic() - start_time
-                if number % stride == 0 and (image := capture.retrieve()[1]) is not None:
-                    yield VideoFrame(number, seconds, cv2.cvtColor(image, cv2.COLOR_BGR2RGB, image))
-                number, failure_count, frame_time = number + 1, 0, time.monotonic()
-        finally:
-            capture.release()
 
 
 Source = FileSource | LiveSource

@@ -61,7 +61,7 @@ def test_a_bundle_has_no_image_of_the_dataset(bundle):
 
 
 def test_a_failed_model_is_written_and_exits_with_status_1(invoke_cli, tmp_path):
-    arguments = ["--data", DATA, "--epochs", 1, "--no-pretrained", "--out", tmp_path / "model", "--json"]
+    arguments = ["--data", DATA, "--epochs", 1, "--no-pretrained", "--lr", 1e-9, "--out", tmp_path / "model", "--json"]
     result = invoke_cli("train", STORED / "run", *arguments)
     assert (result.returncode, json.loads(result.stdout)["status"]) == (1, "failed")
 

@@ -5,6 +5,7 @@ import pickle
 import shutil
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
@@ -122,8 +123,6 @@ def test_an_export_can_be_exported_again_without_its_data_except_in_int8(project
         (["--runtime", "ncnn", "--precision", "int8"], "ncnn has no int8 export"),
         (["--runtime", "tflite"], "runtime"),
         (["--precision", "int4"], "precision"),
-        (["--int8"], "use --precision"),
-        (["--trial", 0, "--int8", "--runtime", "openvino"], "not both"),
     ],
 )
 def test_invalid_options_are_refused(project, invoke_cli, tmp_path, arguments, message):
@@ -146,11 +145,14 @@ def test_a_conversion_that_changes_the_output_is_an_error(project, tmp_path, mon
 @pytest.mark.parametrize(
     "name", ["NVIDIA Jetson Nano Developer Kit", "jetson_tx1", "quill", "lanai-3636", "NVIDIA Tegra X2"]
 )
-def test_int8_is_refused_for_a_jetson_without_it_by_its_device_tree_name(copy_stored, tmp_path, name):
+def test_int8_gets_a_note_for_a_jetson_without_it_by_its_device_tree_name(copy_stored, tmp_path, name):
     path = copy_stored("0.3.0") / "run/summary.json"
     path.write_text(json.dumps(json.loads(path.read_text("utf-8")) | {"device": name}))
-    with pytest.raises(InputError, match="has no INT8"):
-        archsearch.export_trial(path.parent, out=tmp_path, trial=0, int8=True)
+    with pytest.raises(InputError, match="has no scored trial"):
+        archsearch.export_trial(
+            path.parent, out=tmp_path, trial=999, runtime="tensorrt", precision="int8", watcher=(watcher := Mock())
+        )
+    assert "has no INT8" in watcher.note.call_args.args[0]
 
 
 def test_a_finalist_with_a_smaller_input_than_its_trial_is_exported_as_it_is(copy_stored, tmp_path):

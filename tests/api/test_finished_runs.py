@@ -89,21 +89,19 @@ def test_retarget_trains_the_supernets_further_for_a_much_larger_budget(tiny_rec
 
 
 @pytest.mark.slow
-def test_export_selects_trained_weights_under_a_latency_and_scores_each_precision(
+def test_export_selects_trained_weights_under_a_latency_and_scores_the_deployed_file(
     source_run, invoke_cli, fix_export_steps, tmp_path
 ):
     fix_export_steps(80)
     target = source_run.summary.targets["gpu"]
     directory, winner = target.folder, target.models[target.best_name]
     limit_ms = winner.latency_upper_ms
-    options = ["--under", f"{limit_ms}ms", "--out", tmp_path / "model", "--time", "8s", "--fp16", "--int8", "--json"]
+    options = ["--under", f"{limit_ms}ms", "--out", tmp_path / "model", "--time", "8s", "--precision", "int8", "--json"]
     card = json.loads(invoke_cli("export", directory, *options).stdout)
     assert card["trial"] == winner.trial and card["training_pictures"] > winner.training_pictures
-    assert card["latency_upper_ms"] <= limit_ms
-    for precision in ("fp16", "int8"):
-        result = archsearch.evaluate(tmp_path / f"model/model.{precision}.onnx", data=source_run.summary.data.path)
-        assert result.overall_score.model_dump() == card["precisions"][precision]["val"]
-        assert result.map50 == pytest.approx(card["val"]["map50"], rel=0.25) and result.map50 > 0
+    assert archsearch.inspect(tmp_path / "model", profile=directory / "profile.yaml").latency_upper_ms <= limit_ms
+    result = archsearch.evaluate(tmp_path / "model/model.int8.onnx", data=source_run.summary.data.path)
+    assert result.map50 == pytest.approx(card["val"]["map50"], abs=1e-3) and result.map50 > 0
 
 
 @pytest.mark.parametrize(
@@ -112,7 +110,7 @@ def test_export_selects_trained_weights_under_a_latency_and_scores_each_precisio
         ({}, "give one of --trial N and --under"),
         ({"trial": 9999}, "has no scored trial 9999"),
         ({"under": "0.01ms"}, r"the fastest needs \d"),
-        ({"trial": 0, "int8": True}, "Jetson Nano has no INT8"),
+        ({"trial": 0, "profile": "v100", "precision": "int8"}, "predicts for onnxruntime fp32"),
         ({"trial": 0, "data": "missing"}, "no such file"),
     ],
 )

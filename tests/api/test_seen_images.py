@@ -86,3 +86,5 @@ def test_a_split_of_automatically_split_data_is_selected_for_a_model_without_a_r
     data, model = PARENT.parents[2] / "data", shutil.copy(PARENT / "model.onnx", tmp_path)
     expected = len(load_dataset(data).get_split("test"))
     assert archsearch.evaluate(model, data=data, split="test").images == expected < 56
+    write_scenes(tmp_path / "held_out", {"test": 12}, seed=5)
+    assert archsearch.evaluate(model, data=tmp_path / "held_out", split="test").images == 12

@@ -13,6 +13,7 @@ from archsearch.schemas.recipe import load_recipe
 from archsearch.space.search_space import load_architecture
 from archsearch.storage.trial_table import read_trials
 
+from commands import has_finished
 from formats import write_yolo
 
 
@@ -22,7 +23,7 @@ def get_stdout(invoke_cli):
 
     def run_command(*arguments, **options):
         result = invoke_cli(*arguments, **options)
-        assert result.returncode == 0, result.stderr
+        assert has_finished(result), result.stderr
         return result.stdout
 
     return run_command
@@ -103,11 +104,12 @@ def test_retarget_writes_a_run_for_another_device(get_stdout, project, tmp_path)
     assert read_card(tmp_path / "models/best") == summary["models"]["best"]
 
 
-def test_export_writes_a_trial_in_each_precision(get_stdout, project, tmp_path):
-    stdout = get_stdout("export", project / "run", "--trial", 0, "--time", "1s", "--fp16", "--out", tmp_path)
+def test_export_writes_a_trial_for_another_device(get_stdout, project, tmp_path):
+    get_stdout(
+        "export", project / "run", "--trial", 0, "--time", "1s", "--profile", "raspberry_pi_4", "--out", tmp_path
+    )
     card = read_card(tmp_path)
-    assert (card["trial"], list(card["precisions"])) == (0, ["fp16"])
-    assert "model.fp16.onnx" in stdout and (tmp_path / "model.fp16.onnx").is_file()
+    assert (card["trial"], card["device"], card["model_file"]) == (0, "Raspberry Pi 4", "model.ncnn.param")
 
 
 def test_ablate_prints_each_effect_and_adds_it_to_the_report(get_stdout, project):

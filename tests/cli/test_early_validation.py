@@ -27,7 +27,7 @@ EXPECTED_MESSAGES = {
     "export run --trial 0 --under 5ms --out out": "give one of",
     "export run --runtime ncnn --precision int8 --out out": "has no int8",
     "export run --trial 0 --out data": "not an empty directory",
-    "export run --trial 0 --int8 --out out": "has no INT8",
+    "export run --trial 0 --profile v100 --runtime ncnn --out out": "predicts for",
     "export run --trial 0 --data missing --out out": "no such file or directory",
     "ablate run --time 5": "needs a unit",
     "ablate missing": "not the directory of a finished run",

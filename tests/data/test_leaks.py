@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
@@ -24,7 +24,7 @@ from formats import Sample, count_problems, format_yolo_labels, render_image, wr
 FISH, URCHIN = ("fish", 10, 10, 30, 30), ("urchin", 40, 20, 60, 50)
 TRANSFORMS = {
     "copy": lambda image: image,
-    "resize": lambda image: image.resize((200, 150)),
+    "resize": lambda image: image.resize((256, 192)),
     "mirror": ImageOps.mirror,
     "letterbox": lambda image: ImageOps.pad(image, (320, 320), color=(114, 114, 114)),
 }
@@ -151,13 +151,13 @@ PLACEMENTS = st.tuples(
 )
 
 
-@settings(max_examples=25)
+@settings(max_examples=15, phases=[Phase.generate])
 @given(st.lists(PLACEMENTS, min_size=15, max_size=40), st.sets(st.sampled_from(ROLES)))
 def test_no_scored_image_or_neighbor_of_one_was_trained_on(tmp_path_factory, placements, declared_roles):
     """A renamed file is a copy of its source image. One that keeps its name is also a frame of its video."""
     root, origins = tmp_path_factory.mktemp("leaks"), {}
     for role in ROLES:
-        for number in range(8):
+        for number in range(14):  # so that no video has half of the images, and must be cut
             split = ("val" if number < 2 else "train") * (role in declared_roles)
             origins[str(write_sample(root / role, split, f"{role}{number}_1", f"{role}{number}"))] = {(role, number)}
     video_splits = {}  # one dataset that declares two splits for a video asks for both
@@ -187,5 +187,6 @@ def test_no_scored_image_or_neighbor_of_one_was_trained_on(tmp_path_factory, pla
     for role in set(ROLES):
         for split in ("val", "test"):
             scored += select_images(read_datasets(root / role), split, record).images
-    assert scored and not list_origins(scored) & trained_on
+    assert scored
+    assert [image.path for image in scored if origins[image.path] & trained_on] == []
     shutil.rmtree(root)

@@ -21,7 +21,7 @@ def make_names(pattern, numbers):
     return [pattern.format(n, 30 * n, n // 12, n % 12, zlib.crc32(bytes(n))) + ".jpg" for n in numbers]
 
 
-def get_splits(names, hashes=None):
+def get_splits(names, hashes=None, excluded="train"):
     """Every image has one box and, unless `hashes` gives one, a unique perceptual hash."""
     images = []
     for name, frame in zip(names, parse_frames(names), strict=True):
@@ -31,7 +31,8 @@ def get_splits(names, hashes=None):
             ImageRecord(f"/data/{name}", (60, 80), *box, None, (hashes or {}).get(name, default_hash), frame=frame)
         )
     dataset = split_and_merge([Dataset(Path("/data"), "YOLO", ("fish",), tuple(images))])
-    return {name: image.split for name, image in zip(names, dataset.images, strict=True)}
+    splits = {image.path: image.split for image in dataset.images}
+    return {name: splits.get(f"/data/{name}", excluded) for name in names}
 
 
 @given(st.sampled_from(NAME_PATTERNS), st.integers(0, 5000), st.integers(120, 300), st.integers(1, 200))
@@ -82,9 +83,9 @@ def test_frames_of_one_video_are_in_one_split(pattern):
 
 @pytest.mark.parametrize("step", [1, 25])
 def test_a_single_video_is_cut_into_blocks_of_consecutive_frames(step):
-    splits = list(get_splits([f"dive_{step * frame}.jpg" for frame in range(1000, 2000)]).values())
+    splits = list(get_splits([f"dive_{step * frame}.jpg" for frame in range(1000, 2000)], excluded=None).values())
     has_training_neighbor = ["train" in splits[max(0, n - 1) : n + 2] for n in range(1000) if splits[n] == "val"]
-    assert len(has_training_neighbor) == 200 and sum(has_training_neighbor) <= 20
+    assert len(has_training_neighbor) == 200 and sum(has_training_neighbor) <= (20 if step == 1 else 0)
 
 
 def test_a_near_duplicate_joins_its_original_without_moving_it():

@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 import pytest
 from PIL import Image
-from videos import write_frames
 
 from archsearch.data import unlabeled
 from archsearch.data.dataset import Dataset, ImageRecord
@@ -14,8 +13,10 @@ from archsearch.data.readers.reader import inspect_images
 from archsearch.data.unlabeled import compute_unlabeled_fingerprint, list_unlabeled_files, sample_unlabeled_frames
 from archsearch.errors import InputError
 from archsearch.inference.images import read_image
-from archsearch.inference.video import VideoReader, open_video_file
-from archsearch.inference.video_writer import open_video_writer
+from archsearch.inference.video.reader import VideoReader, open_video_file
+from archsearch.inference.video.writer import open_video_writer
+
+from videos import write_frames
 
 
 def make_scene(seed, height=96, width=128):

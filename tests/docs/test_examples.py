@@ -16,6 +16,8 @@ from typer.main import get_command
 import archsearch
 from archsearch.cli.app import app
 
+from commands import has_finished
+
 DOCS = Path(__file__).parents[2] / "docs"
 VIDEO_FRAME_COUNT = 300
 SHORT_RUN_SETTINGS = {"pretrained": False, "baseline": None, "finalists": {"best": {}}, "steps": 10, "trials": 2}
@@ -72,7 +74,7 @@ def run_example(project, invoke_cli):
         else:
             assert program == "archsearch", line
             result = invoke_cli(*arguments)
-        assert result.returncode == 0, f"{line}: {result.stderr}"
+        assert has_finished(result), f"{line}: {result.stderr}"
         return result.stdout
 
     return run_command
@@ -82,10 +84,8 @@ def run_example(project, invoke_cli):
 def test_the_tutorial_leads_from_labeled_frames_to_a_deployed_model(run_example):
     shutil.copy("dive.mp4", "dive2.mp4")
     lines = "".join(read_code_blocks("tutorial.md", "sh")).splitlines()
-    assert [line.split()[0] for line in lines[:2]] == ["mkdir", "ffmpeg"]  # replaced by the next two statements
-    Path("frames").mkdir()
-    shutil.copy("frame.jpg", "frames/dive1_0001.jpg")
-    for line in lines[2:]:
+    shutil.copy("dive.mp4", "dive1.mp4")
+    for line in lines:
         stdout = run_example(line)
         if "--save" in line:
             shutil.copytree("dive2/dataset", "corrected")  # in place of the labeling tool

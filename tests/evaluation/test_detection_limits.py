@@ -24,6 +24,7 @@ from archsearch.evaluation.voc_ap import compute_voc_ap
 from archsearch.inference import model as model_module
 from archsearch.inference.detections import DetectionLimits, Detections, decode_detections
 from archsearch.inference.images import Letterbox
+from archsearch.models.device import ComputeDevice
 
 SIZE, CLASSES = (1024, 1024), ["a", "b", "c", "d"]
 
@@ -77,7 +78,7 @@ def test_trials_and_intervals_score_a_dense_image_in_full():
         def forward(self, images):
             return torch.from_numpy(output[None])
 
-    device = SimpleNamespace(is_gpu=False, to_tensor=lambda images: images, autocast=torch.no_grad)
+    device = ComputeDevice(torch.device("cpu"), torch.float32)
     detections = run_detector(FakeDetector(), [image], lambda image: np.zeros((*SIZE, 3), np.uint8), device)
     assert CocoEvaluator([image], CLASSES, quick=True)(detections).map50_95 == pytest.approx(1)
     assert compute_intervals(bootstrap_map(CocoEvaluator([image], CLASSES).evaluate(detections).matches)) == (

@@ -9,10 +9,11 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
-from videos import write_frames
 
 import archsearch
 from archsearch import InputError
+
+from videos import write_frames
 
 BUNDLE = Path(__file__).parents[1] / "stored/format-1/run/models/best"
 COCO_FILE = "dataset/annotations/instances_default.json"

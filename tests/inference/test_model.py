@@ -10,6 +10,7 @@ import weakref
 from pathlib import Path
 from unittest.mock import Mock
 
+import cv2
 import numpy as np
 import onnxruntime
 import pytest
@@ -234,3 +235,13 @@ def test_dir_and_static_analysis_see_every_public_name():
     modules = {alias.name: node.module for node in imports for alias in node.names}
     assert set(dir(archsearch)) == set(modules) - {"disable_telemetry"} > {"load", "run", "Model", "Detections"}
     assert all(modules[name] == f"archsearch.{module}" for name, module in archsearch._MODULES.items())
+
+
+def test_an_end_to_end_yolo_gives_the_rows_of_its_output(yolo_directory, public_data):
+    model = archsearch.load(yolo_directory / "yolo26n.onnx", confidence=0.02)
+    image = cv2.resize(cv2.imread(str(min((public_data / "aquarium/test/images").iterdir()))), model.size[::-1])
+    session = onnxruntime.InferenceSession(yolo_directory / "yolo26n.onnx")
+    [[rows]] = session.run(None, {"images": cv2.dnn.blobFromImage(image, 1 / 255, swapRB=True)})
+    rows, detections = rows[rows[:, 4] > 0.02], model(image[..., ::-1])
+    assert len(rows) and detections.labels.tolist() == rows[:, 5].tolist()
+    assert detections.boxes == pytest.approx(rows[:, :4].clip(0, np.tile(model.size[::-1], 2)), abs=0.1)

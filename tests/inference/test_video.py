@@ -9,14 +9,14 @@ import av
 import cv2
 import numpy as np
 import pytest
-from videos import write_frames
 
 import archsearch
 from archsearch import InputError
-from archsearch.inference import sources
 from archsearch.inference.images import read_image
-from archsearch.inference.video import open_video_file
+from archsearch.inference.video.reader import open_video_file
 from archsearch.utils import limits
+
+from videos import write_frames
 
 BUNDLE = Path(__file__).parents[1] / "stored/format-1/run/models/best"
 
@@ -115,7 +115,7 @@ def test_a_stalled_camera_times_out_from_its_last_frame(tmp_path, monkeypatch):
 
     camera = SimpleNamespace(grab=grab_frame, retrieve=lambda: (True, frames.pop()), release=lambda: None)
     monkeypatch.setattr(cv2, "VideoCapture", lambda index: camera)
-    monkeypatch.setattr(sources, "time", SimpleNamespace(monotonic=lambda: clock.seconds))
+    monkeypatch.setattr("archsearch.inference.video.frames.time", SimpleNamespace(monotonic=lambda: clock.seconds))
     with pytest.raises(InputError, match="timed out after 30 s"):
         archsearch.predict(BUNDLE, 0, out=tmp_path / "out", timeout=30)
     assert clock.seconds == 1.75 + 30

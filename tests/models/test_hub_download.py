@@ -69,6 +69,13 @@ def test_downloaded_weights_are_loaded_and_remain_available_offline(hub, expecte
     torch.testing.assert_close(load_imagenet_model("mobilenet_v2").state_dict(), expected_weights)
 
 
+def test_cached_weights_are_loaded_without_a_request(hub, expected_weights):
+    load_imagenet_model("mobilenet_v2")
+    hub.files, hub.requested_files = {}, []
+    torch.testing.assert_close(load_imagenet_model("mobilenet_v2").state_dict(), expected_weights)
+    assert hub.requested_files == []
+
+
 def test_a_repository_with_only_a_pickle_is_rejected_without_downloading_it(hub, expected_weights):
     torch.save(expected_weights, buffer := io.BytesIO())
     hub.files = {"pytorch_model.bin": buffer.getvalue()}

@@ -107,4 +107,4 @@ def test_the_page_of_a_bundle_escapes_and_summarizes_hundreds_of_classes(tmp_pat
     body = page.read_text("utf-8").partition("\n<script>")[0]
     assert "&lt;b&gt;299" in body and "284 others" in body and "<b>299" not in body
     print_bundle(summary.models["best"], tmp_path)
-    assert f"images: {page}" in capsys.readouterr().out
+    assert f"The report: {page}" in capsys.readouterr().out

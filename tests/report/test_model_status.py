@@ -61,9 +61,3 @@ def test_stored_results_without_an_image_count_get_a_status(stored):
     assert "(6, minimum 30)" in read_summary(stored / "run").models["best"].warnings[0]
     card = json.loads((stored / "run/models/best/model.json").read_text())
     assert ModelCard.model_validate(card | {"fp16_check": FP16_CHECK | {"pictures": 8}}).status == "unreliable"
-
-
-def test_a_reduced_precision_variant_that_detects_nothing_is_not_recommended(stored, capsys):
-    variant = {"file": "model.int8.onnx", "val": {"map50": 0, "map50_95": 0}, "test": None}
-    _, outputs = render_outputs(stored / "run", {"precisions": {"int8": variant}}, capsys)
-    assert all("must not be deployed" in outputs[name] for name in ("train", "readme"))

@@ -9,6 +9,7 @@ import safetensors.torch
 import torch
 
 import archsearch
+from archsearch.data.loader import load_dataset
 from archsearch.execution.jobs import DetectorTraining
 from archsearch.schemas.profile import load_profile
 from archsearch.space.search_space import load_architecture
@@ -77,6 +78,30 @@ def test_an_interrupted_run_of_0_3_0_resumes_at_its_last_stage_with_its_split(co
     scored_images = json.loads((tmp_path / "coco/ground_truth.json").read_text())["images"]
     stored_splits = json.loads((project / "splits.json").read_text())
     assert {image["file_name"] for image in scored_images} == set(stored_splits["val"])
+
+
+@pytest.mark.parametrize("name", ["run", pytest.param("interrupted", marks=pytest.mark.slow), "taught"])
+def test_a_run_of_0_5_0_keeps_its_split_which_todays_rules_would_change(copy_stored, tmp_path, name):
+    project = copy_stored("0.5.0")
+    expected = set(json.loads((project / "splits.json").read_text())["val"])
+    assert expected != {Path(image.path).name for image in load_dataset(project / "data").get_split("val")}
+    best = archsearch.run(project / name / "recipe.yaml", out=project / name).models["best"]
+    card = archsearch.export_trial(project / name, trial=best.trial, out=tmp_path / "model")
+    for index, bundle in enumerate([project / name, tmp_path / "model"]):
+        evaluation = archsearch.evaluate(bundle, data=project / "data", coco=tmp_path / str(index))
+        scored_images = json.loads((tmp_path / f"{index}/ground_truth.json").read_text())["images"]
+        assert {image["file_name"] for image in scored_images} == expected
+        assert [evaluation.map50_95, card.val.map50_95] == pytest.approx([best.val.map50_95] * 2, abs=0.002)
+
+
+@pytest.mark.parametrize("model", ["int8", "variants/model.fp16.onnx"])
+def test_a_converted_model_of_0_5_0_reproduces_its_score_and_is_exported_again(copy_stored, tmp_path, model):
+    project = copy_stored("0.5.0")
+    card = json.loads((project / Path(model).parts[0] / "model.json").read_text())
+    expected = card["precisions"].get("fp16", card)["val"]["map50"]
+    assert archsearch.evaluate(project / model, data=project / "data").map50 == pytest.approx(expected, abs=0.01)
+    exported = archsearch.export_model(project / model, out=tmp_path / "model", profile="cpu_onnxruntime")
+    assert exported.classes == tuple(card["classes"])
 
 
 def test_extending_a_stored_run_continues_from_its_bundles_weights(stored, monkeypatch):

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -19,7 +20,7 @@ from archsearch.training.config import TrainingConfig
 from archsearch.training.context import FINAL_CALIBRATION_BATCHES, TrainingContext
 from archsearch.training.hooks import TrainerHooks
 from archsearch.training.policy import TrainingPolicy
-from archsearch.training.step import TrainingTask
+from archsearch.training.step import TrainingStep, TrainingTask
 from archsearch.training.teacher.distillation import Teacher
 
 ARCHITECTURE = Architecture(
@@ -231,3 +232,33 @@ def test_apm_is_trained_when_the_stem_is_frozen(context):
     task = TrainingTask(detector, frozen_layers=frozenset({"stem"}))
     context.trainer.train(task, TrainingConfig(steps=6, batch_size=2))
     assert detector.apm.settings.weight.any()
+
+
+@pytest.mark.parametrize(("startup_seconds", "expected_steps"), [(12, 1 + 18), (40, 1 + 15)])
+def test_start_up_consumes_neither_the_warmup_nor_more_than_half_of_the_time(
+    context, monkeypatch, startup_seconds, expected_steps
+):
+    progress_values, run_step = [], TrainingStep.run
+
+    def record_progress(self, architecture, batch, completed_steps, progress):
+        progress_values.append(progress)
+        return run_step(self, architecture, batch, completed_steps, progress)
+
+    clock = SimpleNamespace(monotonic=lambda: (startup_seconds + len(progress_values) - 1) * bool(progress_values))
+    monkeypatch.setattr(TrainingStep, "run", record_progress)
+    monkeypatch.setattr("archsearch.training.trainer.time", clock)
+    train_detector(context, replace(SCRATCH_CONFIG, seconds=30, batch_size=2))
+    assert progress_values[:2] == [0, 0] and len(progress_values) == expected_steps
+
+
+def test_validation_that_runs_out_of_memory_is_repeated_in_smaller_batches(context):
+    detector, evaluator = create_detector(context), context.get_evaluator(8)
+    policy = TrainingPolicy(pretrained=False, frozen_stages=0, on_gpu=False, seed=0)
+
+    def limit_batch_size(module, inputs):
+        if len(inputs[0]) > 3:
+            raise torch.OutOfMemoryError
+
+    with detector.register_forward_pre_hook(limit_batch_size):
+        score = context.score_detector(context.recalibrate(detector, policy), evaluator)
+    assert score.map50_95 == pytest.approx(context.score_detector(detector, evaluator).map50_95, abs=1e-3)

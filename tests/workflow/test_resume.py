@@ -16,12 +16,14 @@ from archsearch.storage.run_directory import RunDirectory
 from archsearch.storage.trial_table import read_trials
 from archsearch.workflow.export.bundle_exporter import BundleExporter
 
+from commands import has_finished
+
 
 @pytest.mark.slow
 def test_a_run_resumes_after_being_killed_at_three_random_times():
     script = Path(__file__).parents[2] / "scripts/kill_and_resume.py"
     result = subprocess.run([sys.executable, script, "--kills", "3"], capture_output=True, text=True)
-    assert (result.returncode, result.stdout.count("resumed")) == (0, 3), result.stdout + result.stderr
+    assert has_finished(result) and result.stdout.count("resumed") == 3, result.stdout + result.stderr
 
 
 @pytest.mark.slow

@@ -28,6 +28,7 @@ from archsearch.data.splits.record import SplitRecord
 from archsearch.data.splits.videos import VideoSplits
 from archsearch.schemas.dataset import Split
 
+_MAX_WHOLE_VIDEO_FRACTION = 0.5  # of all images
 _SEEN_IMAGES_PROBLEM = "val or test images that the initial model or the teacher was trained on, moved to train"
 
 
@@ -40,14 +41,17 @@ def split_and_merge(datasets: Sequence[Dataset], record: SplitRecord | None = No
     problems = ProblemCounter(dataset.problems)
     images = merge_images(datasets, problems)
     recorded = record.find_splits([image.record for image in images]) if record else {}
+    videos = VideoSplits(
+        (frame, split, index) for image in images for frame, split, index in image.declarations if split
+    )
     for image in (image for image in images if recorded.get(image.record.path) == "train"):
         problems.add(_SEEN_IMAGES_PROBLEM, image.record.path, int(image.record.split in ("val", "test")))
         image.record = replace(image.record, split=image.record.split and "train")
     decided = [image for image in images if image.record.split]
     if undecided := [image for image in images if not image.record.split]:
-        for image, split in zip(undecided, _assign_splits(undecided, decided, recorded), strict=True):
+        for image, split in zip(undecided, _assign_splits(undecided, decided, recorded, videos), strict=True):
             image.record = replace(image.record, split=split)
-    leaking_paths = find_leaking_images(decided, undecided, problems)
+    leaking_paths = find_leaking_images(decided, undecided, videos, problems)
     omitted_files = {
         path: None if image.record.path in leaking_paths else image.record.split
         for image in images
@@ -62,7 +66,7 @@ def split_and_merge(datasets: Sequence[Dataset], record: SplitRecord | None = No
 
 
 def _assign_splits(
-    images: Sequence[MergedImage], decided: Sequence[MergedImage], recorded: dict[str, Split]
+    images: Sequence[MergedImage], decided: Sequence[MergedImage], recorded: dict[str, Split], videos: VideoSplits
 ) -> list[Split]:
     """Use the coarsest groups that leave a validation split."""
     records, others = [image.record for image in images], [image.record for image in decided]
@@ -70,8 +74,7 @@ def _assign_splits(
         index: others[other_index].split
         for index, other_index in find_copies([r.hashes for r in records], [o.hashes for o in others]).items()
     }
-    decided_videos = VideoSplits((image.record, image.dataset_index) for image in decided)
-    video_splits = [decided_videos.get_split(record.frame) for record in records]
+    video_splits = [videos.get_split(record.frame) for record in records]
     duplicates = np.concatenate([find_near_duplicates(records), find_transformed_copies(records)])
     needs_val = has_scorable_boxes(tuple(records)) and not any(o.split == "val" and len(o.boxes) for o in others)
     long_sequences, all_sequences = _find_long_sequences(images, len(decided)), {r.frame.sequence for r in records}
@@ -96,12 +99,14 @@ def _find_long_sequences(images: Sequence[MergedImage], other_count: int) -> set
     """Return the sequences to cut: a video that dominates all images, or unnamed frames that dominate their dataset."""
     dataset_sizes = Counter(image.dataset_index for image in images)
     fractions: defaultdict[tuple[tuple[str, str], int | None], float] = defaultdict(float)
-    for image in images:
+    for image in images:  # each fraction is of the limit
         if (frame := image.record.frame).video:
-            fractions[frame.sequence, None] += 1 / (len(images) + other_count)
+            fractions[frame.sequence, None] += 1 / (len(images) + other_count) / _MAX_WHOLE_VIDEO_FRACTION
         else:
-            fractions[frame.sequence, image.dataset_index] += 1 / dataset_sizes[image.dataset_index]
-    return {sequence for (sequence, _), fraction in fractions.items() if fraction > MAX_WHOLE_SEQUENCE_FRACTION + 1e-9}
+            fractions[frame.sequence, image.dataset_index] += (
+                1 / dataset_sizes[image.dataset_index] / MAX_WHOLE_SEQUENCE_FRACTION
+            )
+    return {sequence for (sequence, _), fraction in fractions.items() if fraction > 1 + 1e-9}
 
 
 def _keep_training_images(groups: Sequence[Group], images: Sequence[MergedImage]) -> None:

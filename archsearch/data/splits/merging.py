@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from archsearch.data.dataset import Dataset, ImageRecord, ProblemCounter
+from archsearch.data.splits.sequences import Frame
 from archsearch.schemas.dataset import SPLITS, Split
 
 _TOLERANCE_PIXELS = 1.0
@@ -16,6 +17,7 @@ class MergedImage:
     record: ImageRecord  # its split is None unless a dataset declares it
     dataset_index: int  # of the first dataset that has it
     allows_test: bool  # false if its dataset declares a test split, and this image is not in it
+    declarations: list[tuple[Frame, Split | None, int]]  # the name, declared split and dataset index of each file
     other_paths: tuple[str, ...] = ()  # of the identical files that it replaces
 
 
@@ -41,11 +43,12 @@ def merge_images(datasets: Sequence[Dataset], problems: ProblemCounter) -> list[
                 problems.add("images in no split, used for training", record.path)
             split = _get_declared_split(record, declared, problems)
             record = record if split == record.split else replace(record, split=split)
-            image = MergedImage(record, dataset_index, "test" not in declared)
+            image = MergedImage(record, dataset_index, "test" not in declared, [(record.frame, split, dataset_index)])
             first = by_content.setdefault((record.checksum or record.path, record.perceptual_hash), image)
             if first is image or (first.dataset_index == dataset_index and _have_equal_labels(first.record, record)):
                 images.append(image)
             else:
+                first.declarations += image.declarations
                 _merge_copy(first, record, problems)
     return images
 

@@ -30,7 +30,7 @@ def select_images(datasets: Sequence[Dataset], split: EvaluationSplit | None, re
     recorded = record.find_splits(images) if record and split != "all" else {}
     if split != "all":
         is_automatic = [
-            _was_trained_on(dataset, recorded) if record else bool(split) and not dataset.declared_splits
+            _was_trained_on(dataset, recorded) if record else bool(split) and not _has_held_out_images(dataset)
             for dataset in datasets
         ]
         automatic = split_and_merge(datasets, record).images if any(is_automatic) else ()
@@ -47,6 +47,10 @@ def select_images(datasets: Sequence[Dataset], split: EvaluationSplit | None, re
     held_out = [image for image in selected if split == "train" or recorded.get(image.path) != "train"]
     is_whole = bool(selected) and all(image.split is None for image in selected)
     return Selection("all" if is_whole else split, held_out, len(selected) - len(held_out), model_labelled_count)
+
+
+def _has_held_out_images(dataset: Dataset) -> bool:
+    return any(image.split in ("val", "test") for image in dataset.images)
 
 
 def _was_trained_on(dataset: Dataset, recorded: dict[str, Split]) -> bool:

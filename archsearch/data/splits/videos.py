@@ -4,20 +4,19 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
 
-from archsearch.data.dataset import ImageRecord
 from archsearch.data.splits.sequences import Frame, get_frame_step
 from archsearch.schemas.dataset import SPLITS, Split
 
 
 class VideoSplits:
-    """`images` have splits, and each comes with the index of its dataset."""
+    """Each of `frames` comes with its split and the index of its dataset."""
 
-    def __init__(self, images: Iterable[tuple[ImageRecord, int]]) -> None:
+    def __init__(self, frames: Iterable[tuple[Frame, Split | None, int]]) -> None:
         video_splits: defaultdict[tuple[str, int], set[Split | None]] = defaultdict(set)
         self._frame_splits: defaultdict[tuple[str, str], dict[int, Split | None]] = defaultdict(dict)
-        for image, dataset_index in images:
-            video_splits[image.frame.video, dataset_index].add(image.split)
-            self._frame_splits[image.frame.sequence][image.frame.number] = image.split
+        for frame, split, dataset_index in frames:
+            video_splits[frame.video, dataset_index].add(split)
+            self._frame_splits[frame.sequence][frame.number] = split
         # The videos that a dataset has only in train, or only held out, which has priority.
         self.whole_videos: dict[str, Split] = {
             video: split

@@ -12,7 +12,7 @@ from archsearch.data.subsets import select_stratified_subset
 from archsearch.data.unlabeled import sample_unlabeled_frames
 from archsearch.errors import InputError, WeightsUnavailableError
 from archsearch.evaluation.torch_inference import run_detector
-from archsearch.inference.video import is_video
+from archsearch.inference.video.frames import is_video
 from archsearch.models.detector import Detector
 from archsearch.models.pretrained import VIT_FILE, VIT_NAME, load_vit_weights
 from archsearch.models.vit_detector import VitDetector

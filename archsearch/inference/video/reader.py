@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 import av
 import numpy as np
@@ -14,29 +14,17 @@ from av.video.reformatter import VideoReformatter
 from archsearch.errors import InputError
 from archsearch.inference.contrast import find_stretch_range, scale_to_uint8
 from archsearch.inference.drawing import GENERATED_COMMENT
-from archsearch.inference.images import IMAGE_SUFFIXES
+from archsearch.inference.video.frames import DEFAULT_FPS, VideoFrame
 from archsearch.utils import limits
 
-# A file with one of these suffixes is reported if it is not a video. Any other is recognized by its content.
-_VIDEO_SUFFIXES = {
-    *(".3gp", ".asf", ".avi", ".dv", ".flv", ".h264", ".h265", ".hevc", ".m2ts", ".m2v", ".m4v", ".mjpeg", ".mjpg"),
-    *(".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv", ".y4m"),
-}
 # FFmpeg's demuxers of recordings. Others render text as video, or open the files and URLs that a playlist names.
 _FILE_FORMATS = (
     "asf,avi,cine,dhav,dv,flv,h264,hevc,ivf,jpeg_pipe,m4v,matroska,mjpeg,mov,mpeg,mpegts,mpegvideo,mpjpeg,mxf,nut,obu,"
     "ogg,rm,ser,wtv,yuv4mpegpipe"
 )
-DEFAULT_FPS = 30
 _MIN_SEEK_DISTANCE_FRAMES, _SEEK_MARGIN_FRAMES = 48, 16  # some demuxers seek past the requested time
 _END_TOLERANCE_FRAMES, _MAX_MISSING_FRACTION = 2, 0.1
 _MAX_DISPLAY_BITS = 10  # color video of up to this depth is graded for display, so its range is never stretched
-
-
-class VideoFrame(NamedTuple):
-    number: int  # from 0; an undecodable frame has one too
-    seconds: float  # from the start of the video
-    image: np.ndarray  # (H, W, 3) RGB uint8, upright, with square pixels
 
 
 class VideoReader(AbstractContextManager["VideoReader"]):
@@ -195,9 +183,12 @@ def open_video_file(path: Path, stretch_contrast: bool = True) -> VideoReader:
         raise InputError(f"{path}: is not a readable video: {reason}") from None
 
 
-def is_video(path: Path) -> bool:
-    if (suffix := path.suffix.lower()) in _VIDEO_SUFFIXES or suffix in IMAGE_SUFFIXES or not path.is_file():
-        return suffix in _VIDEO_SUFFIXES
-    with suppress(av.FFmpegError), VideoReader(path) as reader:
-        return reader.format_name != "jpeg_pipe"
-    return False
+def read_stream(url: str, stride: int, timeout_seconds: float) -> Iterator[VideoFrame]:
+    """Raise TimeoutError after `timeout_seconds` without a frame. Any other failure ends the frames."""
+    try:
+        with VideoReader(url, timeout_seconds) as reader:
+            yield from reader.read_frames(stride)
+    except av.ExitError:
+        raise TimeoutError from None
+    except av.FFmpegError:  # its message has the URL's credentials
+        return
