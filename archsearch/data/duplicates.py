@@ -13,16 +13,16 @@ from archsearch.data.dataset import ImageRecord
 _MAX_HAMMING_DISTANCE = 8  # bits, of 64
 _MAX_ADJACENT_FRAME_DISTANCE = 16  # unrelated images differ in about 32
 _PERMUTATION_COUNT, _NEIGHBOR_COUNT = 24, 24
-_ROTATION_BITS, _MIN_WINDOW_SIZE, _MAX_COMPARISON_COUNT = 4, 16, 1_000_000
+_ROTATION_BITS, _WINDOW_SIZE, _MAX_EXHAUSTIVE_PAIRS = 4, 16, 4_000_000
 _PADDING_TOLERANCE, _MIN_PADDING_FRACTION = 6, 0.03  # gray levels; of the image's side
-_MIRROR_SIGNS = np.tile(np.array([1, -1], np.float32), 32)  # a horizontal flip negates the DCT terms of odd frequency
+_MIRROR_SIGNS = np.tile(np.array([[1, 1], [1, -1]], np.float32), 32)  # a flip negates the DCT terms of odd frequency
 
 
 def _hash_with_mirror_image(gray_image: np.ndarray) -> tuple[int, int]:
     terms = cv2.dct(cv2.resize(gray_image, (32, 32), interpolation=cv2.INTER_AREA).astype(np.float32))[:8, :8].ravel()
-    spectra = np.array([terms, terms * _MIRROR_SIGNS])
-    sorted_terms = np.sort(spectra)
-    bits = np.packbits(spectra > (sorted_terms[:, 31:32] + sorted_terms[:, 32:33]) / 2).tobytes()
+    spectra = terms * _MIRROR_SIGNS
+    # The median of 64 terms lies between the 32nd and the 33rd.
+    bits = np.packbits(spectra > np.sort(spectra)[:, 31:32]).tobytes()
     return int.from_bytes(bits[:8]), int.from_bytes(bits[8:])
 
 
@@ -79,15 +79,16 @@ def match_hashes(queries: Sequence[int], references: Sequence[int]) -> np.ndarra
     """
     query_hashes, reference_hashes = np.array(queries, np.uint64), np.array(references, np.uint64)
     matches = np.full(len(queries), -1)
-    window_size = min(len(references), max(_MIN_WINDOW_SIZE, _MAX_COMPARISON_COUNT // max(1, len(queries))))
-    for _ in range(0, 64, _ROTATION_BITS if window_size < len(references) else 64) if window_size else ():
+    is_exhaustive = len(queries) * len(references) <= _MAX_EXHAUSTIVE_PAIRS or len(references) <= _WINDOW_SIZE
+    window_size = len(references) if is_exhaustive else _WINDOW_SIZE
+    for _ in range(0, 64, 64 if is_exhaustive else _ROTATION_BITS) if window_size else ():
         order = reference_hashes.argsort()
         starts = (reference_hashes[order].searchsorted(query_hashes) - window_size // 2).clip(
             0, len(order) - window_size
         )
         windows = sliding_window_view(reference_hashes[order], window_size)[starts]
         distances = np.bitwise_count(windows ^ query_hashes[:, None])
-        rows = np.unique(np.nonzero(distances <= _MAX_HAMMING_DISTANCE)[0])
+        rows = np.unique(np.flatnonzero(distances <= _MAX_HAMMING_DISTANCE) // window_size)
         matches[rows] = order[starts[rows] + distances[rows].argmin(1)]
         query_hashes, reference_hashes = (
             hashes << np.uint64(_ROTATION_BITS) | hashes >> np.uint64(64 - _ROTATION_BITS)
@@ -101,6 +102,8 @@ def find_copies(queries: Sequence[Sequence[int]], references: Sequence[Sequence[
 
     Each item is the result of `compute_image_hashes`, or its first value alone.
     """
+    if not references:
+        return {}
     query_indices = [index for index, hashes in enumerate(queries) for _ in hashes]
     reference_indices = [index for index, hashes in enumerate(references) for _ in hashes[::2]]
     matches = match_hashes(

@@ -14,8 +14,8 @@ from archsearch.data.splits.legacy_v1 import complete_v1_splits
 from archsearch.data.splits.legacy_v2 import complete_v2_splits
 from archsearch.data.splits.record import SplitRecord
 from archsearch.errors import InputError
-from archsearch.inference.dataset_writers import MODEL_LABELS_FILE
 from archsearch.schemas.dataset import SPLIT_VERSION, ClassEdits, Split
+from archsearch.utils.output_manifest import MODEL_LABELS_FILE
 
 DataPaths = str | Path | Sequence[str | Path]
 

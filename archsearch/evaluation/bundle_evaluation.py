@@ -18,7 +18,6 @@ from archsearch.evaluation.error_analysis import analyze_errors
 from archsearch.evaluation.error_matching import ClassifiedDetections
 from archsearch.evaluation.onnx_evaluation import EvaluationResult, evaluate_model
 from archsearch.evaluation.voc_ap import compute_voc_ap
-from archsearch.inference.dataset_writers import MODEL_LABELS_FILE
 from archsearch.inference.model import CARD_FILE, load
 from archsearch.schemas.dataset import ClassEdits, EvaluationSplit
 from archsearch.schemas.results import ModelCard
@@ -26,6 +25,7 @@ from archsearch.schemas.scores import BackgroundEvaluation, Evaluation, Precisio
 from archsearch.storage.results import SUMMARY_FILE, read_summary
 from archsearch.utils.documents import read_json_model
 from archsearch.utils.filesystem import create_directory_atomically, escape_path, write_file
+from archsearch.utils.output_manifest import MODEL_LABELS_FILE
 
 
 def evaluate_bundle(

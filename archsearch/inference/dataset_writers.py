@@ -19,10 +19,9 @@ from archsearch.inference.drawing import is_generated_image
 from archsearch.inference.model import Model
 from archsearch.inference.sources import Frame
 from archsearch.utils.json_appender import JsonAppender
-from archsearch.utils.output_manifest import OutputDirectory
+from archsearch.utils.output_manifest import MODEL_LABELS_FILE, OutputDirectory
 
 DATASET_DIRECTORY = "dataset"
-MODEL_LABELS_FILE = "model_labels.jsonl"  # a line is [image file name, [[class name, left, top, right, bottom], ...]]
 Boxes = list[tuple[int, float, np.ndarray]]  # the label, score and xywh box of each detection
 _COCO_FILE, _COPY_BYTES = "annotations/instances_default.json", 1 << 20
 _JPEG_START = b"\xff\xd8"

@@ -12,6 +12,8 @@ from archsearch.errors import InputError
 from archsearch.utils.filesystem import ensure_writable_directory, require_empty_directory
 
 MANIFEST_FILE = ".manifest.jsonl"  # a line is [relative path, signature]; the last line of a path applies
+# In a saved dataset. A line is [image file name, [[class name, left, top, right, bottom], ...]].
+MODEL_LABELS_FILE = "model_labels.jsonl"
 _PARTIAL_FILE = ".output.partial"
 _REMOVABLE_NAMES = (MANIFEST_FILE, _PARTIAL_FILE, ".DS_Store", "Thumbs.db")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from archsearch.data.dataset import Dataset, ImageRecord
-from archsearch.inference.dataset_writers import MODEL_LABELS_FILE
+from archsearch.utils.output_manifest import MODEL_LABELS_FILE
 
 _TOLERANCE_PIXELS = 0.1  # the label files round their boxes
 

@@ -185,10 +185,12 @@ def _build_box_table(
     unclipped = table[:, :4] * (scale[1], scale[0], scale[1], scale[0])
     boxes = np.minimum(np.maximum(unclipped, 0), (width, height, width, height))
     has_area = (boxes[:, 2] > boxes[:, 0]) & (boxes[:, 3] > boxes[:, 1])
+    table[:, :4] = boxes
+    if has_area.all() and (boxes == unclipped).all():
+        return table
     is_clipped = has_area & (np.abs(unclipped - boxes).max(1) > _TOLERANCE_PIXELS)
     problems.add("boxes without area inside their image, left out", name, len(rows) - int(has_area.sum()))
     problems.add("boxes that extend past an edge, clipped", name, int(is_clipped.sum()))
-    table[:, :4] = boxes
     return table[has_area]
 
 

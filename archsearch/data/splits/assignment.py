@@ -74,7 +74,7 @@ def _assign_splits(
         index: others[other_index].split
         for index, other_index in find_copies([r.hashes for r in records], [o.hashes for o in others]).items()
     }
-    video_splits = [videos.get_split(record.frame) for record in records]
+    video_splits = [videos.get_split(record.frame) if others else None for record in records]
     duplicates = np.concatenate([find_near_duplicates(records), find_transformed_copies(records)])
     needs_val = has_scorable_boxes(tuple(records)) and not any(o.split == "val" and len(o.boxes) for o in others)
     long_sequences, all_sequences = _find_long_sequences(images, len(decided)), {r.frame.sequence for r in records}

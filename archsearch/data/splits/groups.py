@@ -84,7 +84,8 @@ def rebalance_groups(groups: Sequence[Group], *, needs_val: bool = True) -> bool
 
     def count_group(group: Group, sign: int) -> None:
         sizes[group.split] += sign * len(group.indices)
-        training_counts.update(dict.fromkeys(group.labels if group.split == "train" else (), sign))
+        for label in group.labels if group.split == "train" else ():
+            training_counts[label] += sign
 
     def move_group(group: Group, split: Split) -> None:
         count_group(group, -1)

@@ -60,13 +60,13 @@ class Frame(NamedTuple):
     @property
     def video(self) -> str:
         """The name by which other datasets would know the sequence, or an empty string if it has none."""
-        return get_video_name(f"{self.directory}/{self.prefix}")
+        return _get_video_name(self.directory, self.prefix)
 
 
 @lru_cache(maxsize=4096)
-def get_video_name(text: str) -> str:
+def _get_video_name(directory: str, prefix: str) -> str:
     """Return `dive 3` for `dive3`, `Dive_3_frame_` or `dive3_mp4-`, and an empty string for `IMG_` or `1_`."""
-    tokens = re.findall(r"[^\W\d_]+|\d+", normalize_name(text).replace("mp4", ""))
+    tokens = re.findall(r"[^\W\d_]+|\d+", f"{directory}/{prefix}".replace("mp4", ""))
     words = [token for token in tokens if token not in _GENERIC_WORDS]
     is_short_number = all(word.isdigit() for word in words) and len("".join(words)) < 4
     return "" if is_short_number else " ".join(words)
@@ -122,8 +122,12 @@ def get_block_index(position: int) -> int:
     return isqrt(4 * position) if position < _MAX_BLOCK_SIZE**2 else position // _MAX_BLOCK_SIZE + _MAX_BLOCK_SIZE
 
 
+@lru_cache(maxsize=4096)
+def _get_cycle_offset(name: str) -> int:
+    parts = re.split(r"(\d{1,18})", name)
+    return zlib.crc32("".join(parts[::2]).encode(errors="replace")) + sum(map(int, parts[1::2]))
+
+
 def get_split_by_name(name: str, block_index: int = 0) -> Split:
     """Return a split that depends on nothing else. Names that differ only by consecutive numbers follow the cycle."""
-    parts = re.split(r"(\d{1,18})", name)
-    offset = zlib.crc32("".join(parts[::2]).encode(errors="replace")) + sum(map(int, parts[1::2]))
-    return _SPLIT_CYCLE[(offset + block_index) % len(_SPLIT_CYCLE)]
+    return _SPLIT_CYCLE[(_get_cycle_offset(name) + block_index) % len(_SPLIT_CYCLE)]

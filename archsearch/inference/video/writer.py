@@ -6,10 +6,11 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
-from av.video.reformatter import VideoReformatter
 
 from archsearch.inference.drawing import GENERATED_COMMENT
+from archsearch.inference.images import resize_image
 
 # MPEG-4 stores the time base in 16 bits, and at most an hour between frames.
 _TICKS_PER_SECOND, _MAX_FRAME_SECONDS, _MAX_SIDE = 60_000, 3000, 8190
@@ -24,7 +25,7 @@ def open_video_writer(path: Path, fps: float) -> Iterator[Callable[[np.ndarray, 
     container = av.open(f"file:{path.absolute()}", "w", "mp4", container_options=_MUXER_OPTIONS)
     container.metadata["comment"] = GENERATED_COMMENT
     stream = container.add_stream("mpeg4", options={"qmin": _QUANTIZER, "qmax": _QUANTIZER})
-    codec, reformatter = stream.codec_context, VideoReformatter()
+    codec = stream.codec_context
     codec.time_base = stream.time_base = Fraction(1, _TICKS_PER_SECOND)
     timestamp, previous_ticks = 0, None
 
@@ -40,8 +41,9 @@ def open_video_writer(path: Path, fps: float) -> Iterator[Callable[[np.ndarray, 
         else:
             timestamp += duration
         previous_ticks = ticks
-        frame = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(image))
-        frame = reformatter.reformat(frame, codec.width, codec.height, "yuv420p", threads=1)
+        size = codec.height, codec.width
+        planes = cv2.cvtColor(image if image.shape[:2] == size else resize_image(image, *size), cv2.COLOR_RGB2YUV_I420)
+        frame = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")  # OpenCV converts four times as fast as FFmpeg
         frame.pts, frame.time_base = timestamp, codec.time_base
         for packet in stream.encode(frame):  # without B-frames, the encoder holds none back
             packet.duration = duration  # the muxer uses it for the last frame
