@@ -34,7 +34,8 @@ def inspect(
     if classes is None and bundle:
         classes = len(read_json_model(ModelCard, bundle / CARD_FILE).classes)
     validate_arguments(classes=classes, size=size)
-    from archsearch.importer.sources import is_onnx_file, load_model_source
+    from archsearch.importer.sources import load_model_source
+    from archsearch.storage.bundles import is_onnx_file
 
     loaded, detector = (None, None) if name.startswith(_LIBRARY_PREFIXES) else load_model_source(bundle or name)
     if classes is None and detector and is_onnx_file(name):

@@ -32,6 +32,7 @@ class QuantizationScheme:
     # Without VNNI, x86 CPUs add pairs of 8-bit products in 16 bits, which saturates unless weights have 7 bits.
     has_7_bit_weights: bool
     float_layers: frozenset[str] = frozenset()  # that are no faster in INT8
+    leading_float_count: int = 0  # of the first layers of an imported detector, up to an eighth of its layers
     options: Mapping[str, Any] = field(default_factory=dict)  # the `extra_options` of onnxruntime's quantizer
 
     @property
@@ -90,9 +91,11 @@ def _compute_channel_means(model: onnx.ModelProto, inputs: Sequence[np.ndarray])
 
 
 def select_int8_layers(model: onnx.ModelProto, calibration: Calibration, scheme: QuantizationScheme) -> list[str]:
-    names = (get_layer_name(node) for node in model.graph.node if node.op_type == "Conv")
-    float_layers = calibration.float_layers | scheme.float_layers
-    return [name for name in dict.fromkeys(names) if name not in float_layers and not name.startswith(_FLOAT_PREFIXES)]
+    names = list(dict.fromkeys(get_layer_name(node) for node in model.graph.node if node.op_type == "Conv"))
+    is_imported = any(entry.key == "license" for entry in model.metadata_props)
+    leading_names = names[: min(scheme.leading_float_count, len(names) // 8)] if is_imported else ()
+    float_layers = calibration.float_layers.union(scheme.float_layers, leading_names)
+    return [name for name in names if name not in float_layers and not name.startswith(_FLOAT_PREFIXES)]
 
 
 def compute_corrected_biases(

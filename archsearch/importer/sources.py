@@ -1,5 +1,6 @@
 """Loading the pretrained detector that a name, an ONNX file or a YAML file refers to."""
 
+import hashlib
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,7 +13,7 @@ from archsearch.importer.download import WeightsFetcher
 from archsearch.space.architecture import SIZE_STEP, Architecture
 from archsearch.space.families import DETECTOR_FILES, ONNX_PREFIX, FamilyName
 from archsearch.space.search_space import load_architecture
-from archsearch.storage.bundles import ARCHITECTURE_FILE
+from archsearch.storage.bundles import ARCHITECTURE_FILE, is_onnx_file
 from archsearch.utils import limits
 from archsearch.utils.documents import read_bytes, read_yaml, validate_model
 from archsearch.utils.weight_files import WEIGHTS_VARIABLE
@@ -25,15 +26,12 @@ class ModelSource(NamedTuple):
     detector: ImportedDetector | None = None  # that has the initial weights
 
 
-def is_onnx_file(name: str | Path) -> bool:
-    return Path(name).suffix.lower() == ".onnx"
-
-
 def _import_file(path: Path) -> tuple[FamilyName, ImportedDetector]:
     """A built-in detector's file is recognized by its digest, whatever its name."""
     content = read_bytes(path, limits.MAX_MODEL_BYTES)
+    digest = hashlib.sha256(content).hexdigest()
     for family, entry_path in DETECTOR_FILES.items():
-        if (entry := load_entry(entry_path)).describes(content):
+        if (entry := load_entry(entry_path)).sha256 == digest:
             return family, convert_detector(content, path, entry)
     return _get_family_name(path), convert_detector(content, path)
 

@@ -29,7 +29,7 @@ def import_space_networks(
         raise WeightsUnavailableError(f"{space.source}: {'; '.join(errors.values())}; {_REMEDY}")
     if not errors:
         return space.with_networks(networks), []
-    cost = "which may cost a few points of mAP50-95" if networks else "which costs about 10 points of mAP50-95"
+    cost = "which may cost a few points of mAP50-95" if networks else "which costs about 3 to 12 points of mAP50-95"
     note = (
         f"Continuing without the pretrained {', '.join(errors)}, {cost}: {next(iter(errors.values()))}. "
         f"To get them, {_REMEDY}."

@@ -59,9 +59,11 @@ def create_openvino_engine(contents: List[bytes], precision: str, threads: Optio
 
 
 def create_ncnn_engine(contents: List[bytes], precision: str, threads: Optional[int]) -> Engine:
+    from unittest.mock import patch
+
     # By default OpenMP's threads spin at each layer's barrier, for whole time slices if one of them has no core.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # read when NCNN loads
-    import ncnn
+    with patch.dict(os.environ, OMP_WAIT_POLICY=os.environ.get("OMP_WAIT_POLICY", "PASSIVE")):  # read when it loads
+        import ncnn
 
     network = ncnn.Net()
     options = network.opt

@@ -17,6 +17,10 @@ PROFILE_FILE = "profile.yaml"  # of the device that the latency is predicted for
 CHECKPOINT_DIRECTORY = ".checkpoints"
 
 
+def is_onnx_file(name: str | Path) -> bool:
+    return Path(name).suffix.lower() == ".onnx"
+
+
 def find_bundle(model: str | Path) -> Path | None:
     """Return the bundle that `model` names: itself, that of a model file, or a run's best. Otherwise return None."""
     path = Path(model).expanduser()
@@ -32,7 +36,7 @@ def find_trained_model(model: str | Path) -> Path | None:
         require_training_files(bundle)
         return bundle
     path = Path(model).expanduser()
-    return path if path.suffix.lower() == ".onnx" and path.is_file() else None
+    return path if is_onnx_file(path) and path.is_file() else None
 
 
 def list_model_files(model: Path) -> list[Path]:

@@ -23,7 +23,7 @@ from archsearch.training.hooks import TrainerHooks
 from archsearch.training.policy import TrainingPolicy
 from archsearch.training.state import TrainingState
 from archsearch.training.step import TrainingTask
-from archsearch.workflow.trained_weights import load_trained_detector, save_rung_weights
+from archsearch.workflow.trained_weights import load_trained_detector, save_trained_weights
 
 _ROUND_FRACTIONS = (0.1, 0.05, 0.05, 0.05, 0.05, 0.05)  # of the training; each is followed by a part of the change
 COMPRESSION_FRACTION = sum(_ROUND_FRACTIONS)
@@ -80,7 +80,7 @@ class Compression:
             if not (path := self._get_path(f"compressed-{index}")).exists():
                 state = state.concatenate(self._train_round(detector.to(device), index, state, on_progress, on_metrics))
                 detector = self._compress(detector, index)
-                save_rung_weights(path, detector.architecture, detector.state_dict(), state)
+                save_trained_weights(path, detector.architecture, detector.state_dict(), state)
             detector, state = load_trained_detector(path, self.architecture.size, detector.class_count)
         return detector.to(device), state
 

@@ -14,7 +14,7 @@ from archsearch.training.state import TrainingState
 from archsearch.utils.documents import read_json_model, validate_model
 
 
-def save_rung_weights(path: Path, architecture: Architecture, weights: Weights, state: TrainingState) -> None:
+def save_trained_weights(path: Path, architecture: Architecture, weights: Weights, state: TrainingState) -> None:
     """architecture: with its fitted anchor sizes, if it has anchors."""
     save_tensors(path, weights, {"architecture": architecture.model_dump(mode="json"), "state": state.model_dump()})
 

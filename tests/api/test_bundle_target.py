@@ -24,7 +24,9 @@ def bundle(tmp_path_factory):
     """For a Raspberry Pi 5, under a name that no built-in profile has. That profile's file is deleted."""
     root = tmp_path_factory.mktemp("target")
     text = (Path(archsearch.__file__).parents[1] / "hardware_profiles/raspberry_pi_5.yaml").read_text()
-    (root / "board.yaml").write_text(text.replace("name: Raspberry Pi 5", "name: Our board"))
+    (root / "board.yaml").write_text(
+        text.replace("name: Raspberry Pi 5", "name: Our board") + "setup: {runtime: ncnn, ssh: me@our-board}\n"
+    )
     archsearch.train(STORED / "run", data=DATA, out=root / "bundle", epochs=1, profile=root / "board.yaml")
     (root / "board.yaml").unlink()
     return root / "bundle"
@@ -55,7 +57,8 @@ def test_an_export_keeps_the_path_of_the_training_data(bundle, tmp_path):
     assert archsearch.export_model(bundle, out=tmp_path / "model", data=other_data).data == (str(DATA),)
 
 
-def test_a_bundle_has_no_image_of_the_dataset(bundle):
+def test_a_bundle_has_no_image_of_the_dataset_and_no_ssh_host(bundle):
+    assert "our-board" not in (bundle / "profile.yaml").read_text()
     assert "Error analysis" in (bundle / "report.html").read_text()
     assert not any(b"data:image/jpeg;base64,/9j" in path.read_bytes() for path in bundle.iterdir())
 

@@ -13,6 +13,7 @@ import yaml
 
 import archsearch
 from archsearch import InputError
+from archsearch.data.augmentation import BatchSampler
 from archsearch.export.weights import load_detector
 from archsearch.inference.model import to_input_tensor
 from archsearch.models.untrained import create_untrained_detector
@@ -172,3 +173,13 @@ def test_the_bundles_script_supports_python_3_6_and_its_readme_builds_the_engine
     vermin = f"{sys.exec_prefix}/bin/vermin"
     assert subprocess.run([vermin, "--target=3.6-", "--eval-annotations", bundle / "detect.py"]).returncode == 0
     assert "--saveEngine=model.engine\npython3 detect.py model.engine" in (bundle / "README.md").read_text("utf-8")
+
+
+def test_the_augment_option_sets_an_augmentation_and_refuses_an_unknown_one(invoke_cli, stored, tmp_path, monkeypatch):
+    plans, plan_batch = [], BatchSampler.plan_batch
+    monkeypatch.setattr(BatchSampler, "plan_batch", lambda *values: plans.append(plan_batch(*values)) or plans[-1])
+    arguments = ["train", stored / "run", "--data", stored / "data", "--epochs", 1, "--out", tmp_path / "model"]
+    result = invoke_cli(*arguments, "--augment", "fliplr=0")
+    assert result.returncode == 2 and "fliplr" in result.stderr
+    invoke_cli(*arguments, "--augment", "flip=1")
+    assert plans and all((plan.transforms[..., 0, 0] < 0).all() for plan in plans)

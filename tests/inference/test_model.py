@@ -6,6 +6,8 @@ import json
 import os
 import pickle
 import shutil
+import subprocess
+import sys
 import weakref
 from pathlib import Path
 from unittest.mock import Mock
@@ -19,6 +21,7 @@ from PIL import Image
 
 import archsearch
 from archsearch import Detection, InputError, load
+from archsearch.inference import engines
 from archsearch.inference.detections import COCO_LIMITS
 from archsearch.inference.images import parse_image_input, read_image
 from archsearch.inference.model import get_model_path
@@ -245,3 +248,10 @@ def test_an_end_to_end_yolo_gives_the_rows_of_its_output(yolo_directory, public_
     rows, detections = rows[rows[:, 4] > 0.02], model(image[..., ::-1])
     assert len(rows) and detections.labels.tolist() == rows[:, 5].tolist()
     assert detections.boxes == pytest.approx(rows[:, :4].clip(0, np.tile(model.size[::-1], 2)), abs=0.1)
+
+
+def test_ncnn_loads_with_threads_that_do_not_spin(tmp_path):
+    (tmp_path / "ncnn.py").write_text("import os, sys\nsys.exit(os.environ.get('OMP_WAIT_POLICY'))")
+    code = "import runpy, sys; runpy.run_path(sys.argv[1])['create_engine']('ncnn', [], 'fp16', None)"
+    command = [sys.executable, "-c", code, engines.__file__]
+    assert subprocess.run(command, cwd=tmp_path, env={}, capture_output=True, text=True).stderr.strip() == "PASSIVE"

@@ -14,4 +14,5 @@ def _convert_model(model: onnx.ModelProto, precision: Precision) -> ModelFiles:
     return {get_onnx_file_name(precision): use_exp_mish(model).SerializeToString()}
 
 
-EXPORTER = Exporter(_convert_model, replace(CPU_SCHEME, float_layers=frozenset({"stem"})))
+# An imported detector's first layers have few channels, so they are both slower and far less accurate in INT8.
+EXPORTER = Exporter(_convert_model, replace(CPU_SCHEME, float_layers=frozenset({"stem"}), leading_float_count=9))

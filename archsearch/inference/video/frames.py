@@ -18,6 +18,7 @@ _VIDEO_SUFFIXES = {
     *(".3gp", ".asf", ".avi", ".dv", ".flv", ".h264", ".h265", ".hevc", ".m2ts", ".m2v", ".m4v", ".mjpeg", ".mjpg"),
     *(".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv", ".y4m"),
 }
+_MIN_VIDEO_BYTES = 2048  # most label files are smaller, and probing one takes a millisecond
 _MAX_CONSECUTIVE_FAILED_READS = 1000  # OpenCV reports a dropped frame and an unplugged camera alike
 
 
@@ -30,10 +31,12 @@ class VideoFrame(NamedTuple):
 def is_video(path: Path) -> bool:
     if (suffix := path.suffix.lower()) in _VIDEO_SUFFIXES or suffix in IMAGE_SUFFIXES or not path.is_file():
         return suffix in _VIDEO_SUFFIXES
+    if path.stat().st_size < _MIN_VIDEO_BYTES:
+        return False
     from archsearch.inference.video.reader import open_video_file
 
     with suppress(InputError), open_video_file(path) as reader:
-        return reader.format_name != "jpeg_pipe"
+        return reader.is_recognized
     return False
 
 

@@ -23,6 +23,7 @@ _FILE_FORMATS = (
     "ogg,rm,ser,wtv,yuv4mpegpipe"
 )
 _MIN_SEEK_DISTANCE_FRAMES, _SEEK_MARGIN_FRAMES = 48, 16  # some demuxers seek past the requested time
+_MAX_UNCERTAIN_SCORE = 25  # FFmpeg's AVPROBE_SCORE_RETRY
 _END_TOLERANCE_FRAMES, _MAX_MISSING_FRACTION = 2, 0.1
 _MAX_DISPLAY_BITS = 10  # color video of up to this depth is graded for display, so its range is never stretched
 
@@ -48,7 +49,9 @@ class VideoReader(AbstractContextManager["VideoReader"]):
         codec.options = {"max_pixels": str(limits.MAX_IMAGE_PIXELS)}
         codec.thread_type = "AUTO" if is_file else "SLICE"  # frame threads would delay a live frame
         self.fps, self.frame_pixels = float(stream.guessed_rate or DEFAULT_FPS), codec.width * codec.height
-        self.format_name = self._container.format.name
+        self._format_name = self._container.format.name
+        # Whether the content alone shows that it is a video, and not a JPEG file or arbitrary bytes.
+        self.is_recognized = self._format_name != "jpeg_pipe" and self._container.probe_score > _MAX_UNCERTAIN_SCORE
         self.is_generated = self._container.metadata.get("comment") == GENERATED_COMMENT
         self._start_seconds = float((stream.start_time or 0) * stream.time_base)
         self._reformatter = VideoReformatter()
@@ -65,7 +68,7 @@ class VideoReader(AbstractContextManager["VideoReader"]):
     def declared_seconds(self) -> float:
         """The duration that the container states, or 0. Matroska's covers its audio too."""
         stream, container = self._stream, self._container
-        if self.format_name == "avi":  # FFmpeg shortens the duration of a truncated one
+        if self._format_name == "avi":  # FFmpeg shortens the duration of a truncated one
             return float(stream.frames * stream.time_base)
         if container.duration_estimation_method == "bitrate":
             return 0

@@ -30,15 +30,13 @@ from archsearch.schemas.deployment import Deployment
 from archsearch.schemas.results import ModelCard, ScoredSubset, TeacherCard
 from archsearch.schemas.scores import Fp16Check
 from archsearch.space.architecture import Architecture
-from archsearch.storage.bundles import PROFILE_FILE
 from archsearch.storage.metrics_table import METRICS_FILE, format_metrics
 from archsearch.storage.results import REPORT_FILE
 from archsearch.training.context import TrainingContext
 from archsearch.training.state import TrainingState
 from archsearch.training.trainer import QUICK_SCORE_IMAGE_COUNT
-from archsearch.utils.documents import dump_yaml
 from archsearch.utils.filesystem import write_file
-from archsearch.workflow.export.bundle_target import describe_cost
+from archsearch.workflow.export.bundle_target import describe_cost, serialize_profile
 from archsearch.workflow.export.deployment import ConvertedModel, ExportImages, check_export, get_reference_deployment
 from archsearch.workflow.export.export_speed import ExportSpeed, measure_export_speed
 from archsearch.workflow.export.int8_recovery import Int8Recovery
@@ -180,7 +178,7 @@ class BundleExporter:
         curves = {METRICS_FILE: format_metrics(metrics), CURVES_FILE: draw_curves(metrics)} if metrics else {}
         training_files = {**serialize_detector(detector), SPLIT_FILE: splits.model_dump_json(), **curves}
         if card.device:
-            training_files[PROFILE_FILE] = dump_yaml(profile, exclude_none=True)
+            training_files |= serialize_profile(profile)
         write_bundle(output.directory, {**training_files, **files}, card)
         if output.data_check:
             write_bundle_report(output.directory / REPORT_FILE, card, architecture, report_data, output.data_check)

@@ -10,6 +10,7 @@ from archsearch.space.cost import Cost
 from archsearch.storage.bundles import PROFILE_FILE
 from archsearch.storage.run_directory import RunDirectory
 from archsearch.utils.builtin_files import list_builtin_files
+from archsearch.utils.documents import dump_yaml
 
 NO_PREDICTION = dict.fromkeys(("device", "latency_ms", "latency_upper_ms", "energy_mj"))
 
@@ -26,3 +27,8 @@ def find_bundle_profile(bundle: Path, card: ModelCard, deployment: Deployment) -
     paths += list_builtin_files("hardware_profiles").values()
     profiles = map(load_profile, filter(Path.is_file, paths))
     return next((p for p in profiles if p.device.name == card.device and p.deployment == deployment), None)
+
+
+def serialize_profile(profile: Profile) -> dict[str, str]:
+    """Return a bundle's file, without the setup of the measurements, which names the board's ssh host."""
+    return {PROFILE_FILE: dump_yaml(profile.model_copy(update={"setup": None}), exclude_none=True)}

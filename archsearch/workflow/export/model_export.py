@@ -19,11 +19,16 @@ from archsearch.schemas.profile import Profile
 from archsearch.schemas.results import ModelCard
 from archsearch.schemas.watcher import Watcher
 from archsearch.space.search_space import load_architecture
-from archsearch.storage.bundles import PROFILE_FILE, TRAINING_FILES
+from archsearch.storage.bundles import TRAINING_FILES
 from archsearch.storage.run_directory import RunDirectory
 from archsearch.utils import limits
-from archsearch.utils.documents import dump_yaml, read_bytes
-from archsearch.workflow.export.bundle_target import NO_PREDICTION, describe_cost, find_bundle_profile
+from archsearch.utils.documents import read_bytes
+from archsearch.workflow.export.bundle_target import (
+    NO_PREDICTION,
+    describe_cost,
+    find_bundle_profile,
+    serialize_profile,
+)
 from archsearch.workflow.export.deployment import ConvertedModel, ExportImages, check_export, get_reference_deployment
 from archsearch.workflow.export.int8_recovery import Int8Recovery
 
@@ -63,15 +68,16 @@ def export_model_bundle(
     recovery = Int8Recovery(reference, partial(_load_detector, bundle, card), recovery_seconds, device=device)
     converted = recovery.convert_model(deployment)
     fields = converted.get_card_fields() | {"export_check": check_export(converted, reference)}
-    if profile or deployment != card.deployment:
-        profile = profile or find_bundle_profile(bundle, card, deployment)
+    is_retargeted = profile or deployment != card.deployment
+    profile = profile or find_bundle_profile(bundle, card, deployment)
+    if is_retargeted:
         fields |= _predict_cost(bundle, card, profile) | {"measured_ms": None, "measured_on": None}
     if data:
         fields["scored_subsets"] = {}
     card = card.model_copy(update=fields)
     files = {**read_training_files(bundle), **reference.serialize_files(), **converted.serialize_files()}
-    if profile := profile or find_bundle_profile(bundle, card, deployment):
-        files[PROFILE_FILE] = dump_yaml(profile, exclude_none=True)
+    if profile:
+        files |= serialize_profile(profile)
     if datasets and datasets.record:  # for a bundle of 0.3.0, it was recovered
         files[SPLIT_FILE] = datasets.record.model_dump_json()
     write_bundle(output_directory, files, card)

@@ -25,7 +25,7 @@ from archsearch.workflow.search.seeds import SearchSeeds
 from archsearch.workflow.search.stage_weights import HALVING_WEIGHT
 from archsearch.workflow.supernets import SupernetStore
 from archsearch.workflow.time_budget import Stage, StageAllocation, TimeBudget
-from archsearch.workflow.trained_weights import save_rung_weights
+from archsearch.workflow.trained_weights import save_trained_weights
 
 HALVING_STAGE = Stage("Fine-tune the best trials by successive halving", HALVING_WEIGHT)
 _MAX_WORKER_COUNT = 8  # the last rungs have few candidates, so more workers would mostly be idle
@@ -212,7 +212,7 @@ class SuccessiveHalving:
         else:
             state = request.prior_state.concatenate(result.state)
             path = self._directory.get_rung_path(number, len(earlier_rungs) + 1)
-            save_rung_weights(path, request.detector.architecture, result.weights, state)
+            save_trained_weights(path, request.detector.architecture, result.weights, state)
             stored = RungResult(
                 score=result.score,
                 train_seconds=round(state.seconds, 1),
