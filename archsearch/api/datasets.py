@@ -10,12 +10,10 @@ from archsearch.api.arguments import validate_arguments
 from archsearch.data.aspect_ratio import match_aspect_ratios
 from archsearch.data.contact_sheet import draw_contact_sheet
 from archsearch.data.dataset import Dataset
-from archsearch.data.frame_extraction import write_frames
 from archsearch.data.loader import DataPaths, load_dataset
 from archsearch.data.statistics import check_dataset
 from archsearch.errors import InputError
 from archsearch.inference.images import parse_path
-from archsearch.inference.sources import FileSource, resolve_source
 from archsearch.schemas.dataset import CheckedData, ExtractedFrames
 from archsearch.space.search_space import load_space
 from archsearch.utils.documents import compute_fingerprint
@@ -74,6 +72,9 @@ def extract_frames(
 
     `videos` is a file, a directory, a glob or a list of those.
     """
+    from archsearch.data.frame_extraction import write_frames  # it imports onnxruntime
+    from archsearch.inference.sources import FileSource, resolve_source
+
     seconds = parse_duration(validate_arguments(interval=interval).interval or "")
     require_empty_directory(output_directory := parse_path(out, "out", "the path of a directory"))
     if not isinstance(source := resolve_source(videos, 0), FileSource):

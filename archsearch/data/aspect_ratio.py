@@ -31,7 +31,8 @@ def adapt_aspect_ratio(size: tuple[int, int], images: Sequence[ImageRecord]) -> 
 def _compute_log_scales(input_sizes: np.ndarray, images: Sequence[ImageRecord]) -> np.ndarray:
     """input_sizes: (N, 2). Returns (N,): the mean logarithm of the images' letterbox scales at each input size."""
     image_sizes = np.array([image.size for image in images[:: max(1, len(images) // 1000)]])
-    return np.log((input_sizes[:, None] / image_sizes).min(2)).mean(1).round(6)
+    scales = np.minimum(input_sizes[:, :1] / image_sizes[:, 0], input_sizes[:, 1:] / image_sizes[:, 1])
+    return np.log(scales).mean(1).round(6)
 
 
 def _find_best_size(area: int, images: Sequence[ImageRecord]) -> tuple[int, int]:

@@ -60,9 +60,10 @@ def _find_similar_names(classes: Sequence[str]) -> Iterator[tuple[str, str]]:
 def _compute_box_sizes(dataset: Dataset, input_sizes: Sequence[tuple[int, int]]) -> Iterator[BoxSizes]:
     """Yield statistics of the boxes' shorter sides, in input pixels, at evenly spaced items of `input_sizes`."""
     boxes = np.concatenate([image.boxes for image in dataset.images])
-    image_sizes = np.array([image.size for image in dataset.images for _ in range(len(image.boxes))])
+    image_sizes = np.repeat([image.size for image in dataset.images], [len(image.boxes) for image in dataset.images], 0)
+    shorter_sides = np.minimum(boxes[:, 2] - boxes[:, 0], boxes[:, 3] - boxes[:, 1])
     for index in np.unique(np.linspace(0, len(input_sizes) - 1, _MAX_REPORTED_SIZES).round().astype(int)):
-        sides = (boxes[:, 2:] - boxes[:, :2]).min(1) * (input_sizes[index] / image_sizes).min(1)
+        sides = shorter_sides * np.minimum(*(input_sizes[index] / image_sizes).T)
         yield BoxSizes(
             size=input_sizes[index], median=round(np.median(sides), 1), tiny=round((sides < TINY_BOX_PIXELS).mean(), 4)
         )

@@ -25,6 +25,7 @@ BUNDLE_FILES = [
     "metrics.csv",
     "model.json",
     "model.onnx",
+    "profile.yaml",
     "split.json",
     "weights.safetensors",
 ]
