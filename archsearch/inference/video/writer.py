@@ -42,8 +42,9 @@ def open_video_writer(path: Path, fps: float) -> Iterator[Callable[[np.ndarray, 
             timestamp += duration
         previous_ticks = ticks
         size = codec.height, codec.width
+        # OpenCV converts four times as fast as FFmpeg.
         planes = cv2.cvtColor(image if image.shape[:2] == size else resize_image(image, *size), cv2.COLOR_RGB2YUV_I420)
-        frame = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")  # OpenCV converts four times as fast as FFmpeg
+        frame = av.VideoFrame.from_numpy_buffer(np.asarray(planes, np.uint8), "yuv420p")
         frame.pts, frame.time_base = timestamp, codec.time_base
         for packet in stream.encode(frame):  # without B-frames, the encoder holds none back
             packet.duration = duration  # the muxer uses it for the last frame
