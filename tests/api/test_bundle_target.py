@@ -86,3 +86,9 @@ def test_an_empty_value_is_refused_and_does_not_select_other_data(tmp_path):
         archsearch.run(tmp_path / "recipe.yaml", out=tmp_path / "run")
     with pytest.raises(InputError, match="omit --teacher none"):
         archsearch.train(STORED / "run", data=DATA, out=tmp_path / "model", unlabeled=DATA, teacher=None)
+
+
+def test_a_bundles_readme_has_the_commands_that_work_on_each_board(bundle):
+    readme = (bundle / "README.md").read_text()
+    assert readme.index("-m venv") < readme.index("pip install") and "\ntrtexec " in readme
+    assert "Picamera2" in readme and "nvarguscamerasrc" in readme

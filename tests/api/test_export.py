@@ -214,6 +214,12 @@ def test_fine_tuning_reduces_the_int8_error_if_no_layer_may_stay_in_floating_poi
     assert compute_output_distance(after, expected) < 0.9 * compute_output_distance(before, expected)
 
 
+def test_fine_tuning_runs_on_the_cpu_if_the_device_is_mps(sensitive_model):
+    detector, reference = sensitive_model
+    recovery = Int8Recovery(reference, lambda: detector, 1, device="mps")
+    assert recovery._fine_tune(reference.convert_to(INT8), detector, deadline=0).fine_tuning_steps
+
+
 def test_a_run_whose_runtime_is_missing_is_refused_before_it_starts(scenes, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "ncnn", None)
     with pytest.raises(InputError, match="pip install"):

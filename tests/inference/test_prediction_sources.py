@@ -220,6 +220,7 @@ def test_saved_labels_have_the_layouts_that_cvat_documents(model):
         "train": "train/images",
         "names": dict(enumerate(CLASSES)),
     }
+    assert b"--image-ext .jpg,.png" in files["README.md"]  # without it, Label Studio's converter omits PNG images
     assert files["train/classes.txt"].decode().splitlines() == [*CLASSES]
     assert files["train/labels/a.txt"].splitlines()[0] == b"0 0.250000 0.250000 0.250000 0.166667"
     assert files["train/images/a.jpg"] == Path("coco/dataset/images/default/a.jpg").read_bytes() == encode_image()

@@ -127,3 +127,9 @@ def test_make_installs_a_missing_python_with_uv(run_make, tmp_path):
     write_executable(tmp_path / "bin/uv", '#!/bin/sh\n[ "$2" = install ] && cp download managed || echo ./managed\n')
     assert run_make().returncode == 0
     assert (tmp_path / "pip.log").read_text() == "3.14\n"
+
+
+def test_ray_is_limited_to_the_minor_version_whose_private_names_are_patched():
+    [requirement] = [Requirement(text) for text in PROJECT["dependencies"] if text.startswith("ray")]
+    major, minor = map(int, version("ray").split(".")[:2])
+    assert version("ray") in requirement.specifier and f"{major}.{minor + 1}.0" not in requirement.specifier
