@@ -11,7 +11,7 @@ from archsearch.cli import console, options, views
 
 def evaluate_model(
     model: options.Model,
-    data: Annotated[list[Path], options.DATA],
+    data: Annotated[list[str], options.DATA],
     split: Annotated[
         str | None, Option(metavar="train|val|test|all", help="[default: val, or all held-out images]")
     ] = None,

@@ -1,6 +1,5 @@
 """The export command."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -18,7 +17,7 @@ def export_model(
     runtime: Annotated[str | None, _RUNTIME] = None,
     precision: Annotated[str | None, Option(metavar="fp32|fp16|int8", help="[default: the runtime's]")] = None,
     data: Annotated[
-        list[Path] | None, Option(metavar="PATH", help="For calibration and scoring. [default: the training data]")
+        list[str] | None, Option(metavar="PATH", help="For calibration and scoring. [default: the training data]")
     ] = None,
     trial: Annotated[int | None, Option(metavar="N", help="Export this trial of a run, and not its best.")] = None,
     under: Annotated[str | None, Option(metavar="20ms", help="Or the best trial within this latency.")] = None,

@@ -70,7 +70,7 @@ def copy_recipe(
 
 
 def check_dataset(
-    paths: Annotated[list[Path], Argument(metavar="PATH...", help=options.DATA.help)],
+    paths: Annotated[list[str], Argument(metavar="PATH...", help=options.DATA.help)],
     space: Annotated[str, Option(metavar="S", help="Measure boxes at this search space's input sizes.")] = "underwater",
     sheet: Annotated[Path | None, Option(metavar="FILE.jpg", help="[default: in the cache directory]")] = None,
     splits: Annotated[Path | None, Option(metavar="FILE.csv", help="Write each image's path and split.")] = None,

@@ -10,7 +10,7 @@ from archsearch.cli import console, options, views
 
 _TIME = Option(metavar="30m", help="The total duration.")
 Budget = Annotated[str | None, Option(metavar="33ms|30fps", help="The maximum latency of one inference.")]
-MovedData = Annotated[list[Path] | None, Option(metavar="PATH", help="The run's dataset, if it has moved.")]
+MovedData = Annotated[list[str] | None, Option(metavar="PATH", help="The run's dataset, if it has moved.")]
 Ray = Annotated[str | None, Option(metavar="local|ADDRESS", help="Execute on Ray: this machine, or a cluster.")]
 Run = Annotated[Path, Argument(metavar="RUN", help="The directory of a finished run.")]
 

@@ -11,7 +11,7 @@ from archsearch.cli import console, options, views
 
 def train_model(
     architecture: options.Architecture,
-    data: Annotated[list[Path], options.DATA],
+    data: Annotated[list[str], options.DATA],
     output_directory: options.OutputDirectory,
     time: Annotated[str | None, Option(metavar="30m", help="The duration. [default: 30m, without epochs]")] = None,
     epochs: Annotated[int | None, Option(metavar="N", help="Stop after N epochs, or at --time if earlier.")] = None,

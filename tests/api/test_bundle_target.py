@@ -92,3 +92,12 @@ def test_a_bundles_readme_has_the_commands_that_work_on_each_board(bundle):
     readme = (bundle / "README.md").read_text()
     assert readme.index("-m venv") < readme.index("pip install") and "\ntrtexec " in readme
     assert "Picamera2" in readme and "nvarguscamerasrc" in readme
+
+
+@pytest.mark.parametrize("command", ["train", "eval", "export", "run", "retarget", "data"])
+def test_an_empty_data_option_is_not_the_working_directory(invoke_cli, tmp_path, command):
+    run, output = STORED / "run", ["--out", tmp_path / "out"]
+    arguments = {"eval": [run], "run": ["gpu", *output], "retarget": [run, "--budget", "9ms", *output]}
+    options = ["check", ""] if command == "data" else [*arguments.get(command, [run, *output]), "--data", ""]
+    result = invoke_cli(command, *options, cwd=DATA)
+    assert result.returncode == 2 and ('"" is not a path' in result.stderr or "is empty" in result.stderr)
